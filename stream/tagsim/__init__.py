@@ -1,0 +1,1 @@
+"""The tagsim service and its command line."""

@@ -1,0 +1,75 @@
+"""What every input hands to the pipeline."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from itertools import chain
+from typing import Self
+
+import numpy as np
+from xxhash import xxh3_64_intdigest
+
+from tagsim_core.arrays import Flags, Floats
+from tagsim_core.documents import Documents
+from tagsim_core.tagsets import TagSets
+
+
+@dataclass(frozen=True)
+class Rejection:
+    """A record that is no document."""
+
+    index: int
+    """Its position among the records that were decoded together."""
+    place: str
+    """Where a person finds it, such as `posts.csv:17`."""
+    reason: str
+
+
+@dataclass(frozen=True)
+class Batch:
+    """The documents of some records, in order, and what became of the other records."""
+
+    ids: list[str]
+    documents: Documents
+    rejections: list[Rejection] = field(default_factory=list)
+    skipped: int = 0
+    """Records that are rightly no document, such as a like in a stream of posts."""
+
+    @classmethod
+    def of(
+        cls,
+        ids: list[str],
+        tags: TagSets,
+        times: Floats,
+        deleted: Flags,
+        rejections: Sequence[Rejection] = (),
+        skipped: int = 0,
+    ) -> Self:
+        keys = np.fromiter(map(xxh3_64_intdigest, map(str.encode, ids)), np.uint64, len(ids))
+        return cls(ids, Documents(keys, tags, times, deleted), list(rejections), skipped)
+
+    @classmethod
+    def joined(cls, parts: Sequence[Self]) -> Self:
+        if len(parts) == 1:
+            return parts[0]
+        documents = Documents(
+            np.concatenate([part.documents.keys for part in parts]),
+            TagSets.joined([part.documents.tags for part in parts]),
+            np.concatenate([part.documents.times for part in parts]),
+            np.concatenate([part.documents.deleted for part in parts]),
+        )
+        return cls(
+            list(chain.from_iterable(part.ids for part in parts)),
+            documents,
+            list(chain.from_iterable(part.rejections for part in parts)),
+            sum(part.skipped for part in parts),
+        )
+
+    def __len__(self) -> int:
+        return len(self.ids)
+
+    def part(self, start: int, stop: int) -> "Batch":
+        """These documents alone, without the rejections and skips."""
+        whole, rows = self.documents, slice(start, stop)
+        tags = whole.tags.take(np.arange(start, min(stop, len(self))))
+        documents = Documents(whole.keys[rows], tags, whole.times[rows], whole.deleted[rows])
+        return Batch(self.ids[rows], documents)

@@ -1,0 +1,145 @@
+"""Options that several commands share, and the places that any option can come from."""
+
+import dataclasses
+import functools
+import re
+import tomllib
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeAlias
+
+import click
+
+from tagsim.cli import COMMANDS, main
+from tagsim_core.options import HalfLife, Options
+
+Decorator: TypeAlias = Callable[[Callable[..., Any]], Callable[..., Any]]
+
+SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400, "w": 604800}
+
+
+def option(*names: str, **settings: Any) -> Decorator:
+    """A `click.option` that is also `TAGSIM_<OPTION>` in the environment."""
+    long_name = next(name for name in names if name.startswith("--")).split("/")[0]
+    variable = "TAGSIM_" + long_name[2:].replace("-", "_").upper()
+    return click.option(*names, envvar=variable, **settings)
+
+
+def bundle(name: str, kind: type, *options: Decorator) -> Decorator:
+    """Add `options`, and pass their values on as one dataclass in the argument `name`."""
+    fields = [field.name for field in dataclasses.fields(kind)]
+
+    def decorate(command: Callable[..., Any]) -> Callable[..., Any]:
+        @functools.wraps(command)
+        def run(**arguments: Any) -> Any:
+            values = {field: arguments.pop(field) for field in fields if field in arguments}
+            try:
+                arguments[name] = kind(**values)
+            except ValueError as error:
+                raise click.UsageError(str(error)) from error
+            return command(**arguments)
+
+        decorated: Callable[..., Any] = run
+        for add in reversed(options):
+            decorated = add(decorated)
+        return decorated
+
+    return decorate
+
+
+def _keys(ctx: click.Context, command: click.Command) -> dict[str, click.Parameter]:
+    """A command's options by their keys in a configuration file."""
+    keys = {
+        str(parameter.envvar).removeprefix("TAGSIM_").lower(): parameter
+        for parameter in command.params
+        if parameter.envvar
+    }
+    if isinstance(command, click.Group):
+        for inner in command.commands.values():
+            keys |= _keys(ctx, inner)
+    return keys
+
+
+def _read_config(ctx: click.Context, _: click.Parameter, path: Path | None) -> None:
+    if path is None:
+        return
+    try:
+        table = tomllib.loads(path.read_text("utf-8-sig"))
+    except ValueError as error:
+        raise click.BadParameter(f"{path} is not TOML: {error}") from error
+    values = {key.replace("-", "_"): value for key, value in table.items()}
+    own = _keys(ctx, ctx.command)
+    # One file may serve several commands, so only a key that none of them knows is a mistake.
+    unknown = values.keys() - own.keys()
+    for name in COMMANDS:
+        if unknown and (other := main.get_command(ctx, name)):
+            unknown -= _keys(ctx, other).keys()
+    if unknown:
+        raise click.BadParameter(f"{path} has unknown keys: {', '.join(sorted(unknown))}")
+    ctx.default_map = {
+        str(own[key].name): [value] if own[key].multiple and isinstance(value, str) else value
+        for key, value in values.items()
+        if key in own
+    }
+
+
+config_option = option(
+    "--config",
+    type=click.Path(exists=True, dir_okay=False, path_type=Path),
+    callback=_read_config,
+    is_eager=True,
+    expose_value=False,
+    help="A TOML file of options. Each option is also TAGSIM_<OPTION> in the environment.",
+)
+
+
+def _cluster_count(value: object) -> int | None:
+    if value == "auto":
+        return None
+    if not str(value).isdecimal() or not 1 <= int(str(value)) <= 5000:
+        raise ValueError(f"expected auto or a number from 1 to 5000, got {value!r}")
+    return int(str(value))
+
+
+def _half_life(value: object) -> HalfLife | None:
+    if value == "off":
+        return None
+    if not (match := re.fullmatch(r"(\d+(?:\.\d+)?)([smhdw]?)", str(value))):
+        raise ValueError(f"expected a time (90s, 6h, 7d), a number of documents or off: {value!r}")
+    length, unit = float(match[1]), match[2]
+    return HalfLife(length * SECONDS[unit], "seconds") if unit else HalfLife(length)
+
+
+def _cap(name: str, default: int, most: int, help: str) -> Decorator:
+    return option(name, type=click.IntRange(10, most), metavar="N", default=default, help=help)
+
+
+assert Options.half_life
+model_options = bundle(
+    "options",
+    Options,
+    option("--k", type=_cluster_count, default="auto", metavar="N|auto", help="Clusters to keep."),
+    option(
+        "--smoothing",
+        type=click.Choice(["implicit", "paper"]),
+        default=Options.smoothing,
+        help="With implicit, tags that share neighbours are similar too.",
+    ),
+    option(
+        "--metric",
+        type=click.Choice(["cosine", "euclidean"]),
+        default=Options.metric,
+        help="The distance between documents.",
+    ),
+    option(
+        "--half-life",
+        type=_half_life,
+        default=f"{Options.half_life.length:.0f}",
+        metavar="6h|50000|off",
+        help="The time, or number of documents, in which a document loses half its weight.",
+    ),
+    option("--seed", type=click.IntRange(0, 2**32), metavar="N", default=0, help="Random seed."),
+    _cap("--max-tags", Options.max_tags, 10**7, "Tags to count."),
+    _cap("--max-pairs", Options.max_pairs, 10**8, "Tag pairs to count."),
+    _cap("--max-documents", Options.max_documents, 4 * 10**7, "Documents to remember for edits."),
+)

@@ -1,0 +1,1 @@
+"""Records as people have them, turned into batches of documents."""

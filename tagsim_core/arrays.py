@@ -1,0 +1,34 @@
+"""Names for the kinds of array that the core passes around."""
+
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+Ints: TypeAlias = NDArray[np.signedinteger[Any]]
+Floats: TypeAlias = NDArray[np.floating[Any]]
+Flags: TypeAlias = NDArray[np.bool_]
+Keys: TypeAlias = NDArray[np.uint64]
+
+
+def padded(array: NDArray[Any], length: int, fill: float = 0) -> NDArray[Any]:
+    """`array` itself if it has `length` rows, or else a copy filled up to that."""
+    if len(array) >= length:
+        return array
+    longer = np.full((length, *array.shape[1:]), fill, array.dtype)
+    longer[: len(array)] = array
+    return longer
+
+
+def boundaries(lengths: Ints) -> Ints:
+    """Where consecutive runs of these lengths start, and where the last one ends."""
+    bounds = np.zeros(len(lengths) + 1, np.int32)
+    np.cumsum(lengths, out=bounds[1:])
+    return bounds
+
+
+def positions_in_runs(bounds: Ints, runs: Ints) -> tuple[Ints, Ints]:
+    """The positions that the chosen runs cover, and their boundaries once laid end to end."""
+    lengths = bounds[runs + 1] - bounds[runs]
+    packed = boundaries(lengths)
+    return np.repeat(bounds[runs] - packed[:-1], lengths) + np.arange(packed[-1]), packed

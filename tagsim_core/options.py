@@ -1,0 +1,38 @@
+"""What a user can choose about the model."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+
+@dataclass(frozen=True)
+class HalfLife:
+    """How long a document takes to lose half of its weight."""
+
+    length: float
+    unit: Literal["documents", "seconds"] = "documents"
+
+    def __post_init__(self) -> None:
+        if not self.length > 0:
+            raise ValueError(f"a half-life must be positive, got {self.length}")
+
+
+@dataclass(frozen=True)
+class Options:
+    """`k=None` finds the number of clusters; `half_life=None` forgets nothing."""
+
+    k: int | None = None
+    smoothing: Literal["implicit", "paper"] = "implicit"
+    metric: Literal["cosine", "euclidean"] = "cosine"
+    half_life: HalfLife | None = HalfLife(500_000)
+    seed: int = 0
+    max_tags: int = 200_000
+    max_pairs: int = 3_000_000
+    max_documents: int = 1_000_000
+
+    def __post_init__(self) -> None:
+        if self.k is not None and self.k < 1:
+            raise ValueError(f"k must be at least 1, got {self.k}")
+        if self.smoothing not in ("implicit", "paper"):
+            raise ValueError(f"smoothing must be 'implicit' or 'paper', got {self.smoothing!r}")
+        if self.metric not in ("cosine", "euclidean"):
+            raise ValueError(f"metric must be 'cosine' or 'euclidean', got {self.metric!r}")

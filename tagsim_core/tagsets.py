@@ -1,0 +1,76 @@
+"""A batch of tag sets in columns, so that no later step loops over documents."""
+
+from collections import defaultdict
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from itertools import chain, count
+from typing import TYPE_CHECKING, Self
+
+import numpy as np
+
+from tagsim_core.arrays import Ints, boundaries, positions_in_runs
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
+
+
+@dataclass(frozen=True)
+class TagSets:
+    """Set `i` holds `spellings[j]` for each `j` in `entries[bounds[i]:bounds[i + 1]]`.
+
+    It depends on no vocabulary, so it can be built in one process and learned in another.
+    """
+
+    spellings: list[str]
+    entries: Ints
+    bounds: Ints
+
+    @classmethod
+    def of(cls, tag_sets: Sequence[Collection[str]]) -> Self:
+        bounds = boundaries(np.fromiter(map(len, tag_sets), np.int32, len(tag_sets)))
+        numbers: defaultdict[str, int] = defaultdict(count().__next__)
+        tags = chain.from_iterable(tag_sets)
+        entries = np.fromiter(map(numbers.__getitem__, tags), np.int32, bounds[-1])
+        return cls(list(numbers), entries, bounds)
+
+    @classmethod
+    def joined(cls, parts: Sequence[Self]) -> Self:
+        """The sets of all parts, in order."""
+        spellings = cls.of([part.spellings for part in parts])
+        entries = [
+            spellings.entries[start:][part.entries]
+            for start, part in zip(spellings.bounds, parts, strict=False)
+        ]
+        lengths = np.concatenate([part.lengths for part in parts])
+        return cls(spellings.spellings, np.concatenate(entries), boundaries(lengths))
+
+    def __len__(self) -> int:
+        return len(self.bounds) - 1
+
+    def __getitem__(self, index: int) -> list[str]:
+        entries = self.entries[self.bounds[index] : self.bounds[index + 1]]
+        return [self.spellings[entry] for entry in entries]
+
+    @property
+    def lengths(self) -> Ints:
+        return np.diff(self.bounds)
+
+    def take(self, rows: Ints) -> "TagSets":
+        """The chosen sets alone, exactly as `of` would build them."""
+        positions, bounds = positions_in_runs(self.bounds, rows)
+        used, first, entries = np.unique(
+            self.entries[positions], return_index=True, return_inverse=True
+        )
+        order = np.argsort(first)
+        spellings = list(map(self.spellings.__getitem__, used[order].tolist()))
+        return TagSets(spellings, np.argsort(order).astype(np.int32)[entries], bounds)
+
+    def matrix(self, columns: Ints, width: int) -> "csr_array":
+        """The sets as rows of ones. `columns` places each spelling, or drops it with -1."""
+        # Readers use this class without ever needing SciPy, which is slow to import.
+        from tagsim_core.incidence import incidence
+
+        matrix = incidence(columns[self.entries], self.bounds, width)
+        matrix.sum_duplicates()
+        matrix.data[:] = 1
+        return matrix

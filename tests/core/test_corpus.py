@@ -1,0 +1,200 @@
+import random
+from collections import Counter
+from itertools import permutations
+
+import numpy as np
+import pytest
+
+from tagsim_core import counts
+from tagsim_core.corpus import MAX_PAIRED_TAGS, Corpus
+from tagsim_core.options import HalfLife, Options
+from tagsim_core.tagsets import TagSets
+from tagsim_core.vocabulary import Vocabulary, tag_key
+from tests.support.documents import batch_of
+
+EXACT = Options(half_life=None)
+
+
+def tag_counts(corpus):
+    found = zip(corpus.vocabulary.spellings, corpus.counts.tags, strict=True)
+    return {tag: count for tag, count in found if count >= counts.FADED}
+
+
+def pair_counts(corpus):
+    pairs, names = corpus.counts.pairs().matrix().tocoo(), corpus.vocabulary.spellings
+    found = zip(pairs.row, pairs.col, pairs.data, strict=True)
+    return {(names[i], names[j]): count for i, j, count in found if i != j}
+
+
+def random_history(seed, length=600, ids=150, tags=25):
+    rng = random.Random(seed)
+    names = [f"t{number}" for number in range(tags)]
+    return [
+        (rng.randrange(ids), None if rng.random() < 0.15 else rng.sample(names, rng.randint(0, 5)))
+        for _ in range(length)
+    ]
+
+
+def feed(corpus, history, seed=0):
+    rng, start = random.Random(seed), 0
+    while start < len(history):
+        stop = start + rng.choice([0, 1, 7, 90])
+        corpus.add(batch_of(history[start:stop]).documents)
+        if rng.random() < 0.3:
+            corpus.counts.pairs()
+        start = stop
+    return corpus
+
+
+def recount(history, half_life=np.inf):
+    latest = {id: (place, tags) for place, (id, tags) in enumerate(history, 1)}
+    singles, pairs = Counter(), Counter()
+    for place, tags in latest.values():
+        weight = 2 ** ((place - len(history)) / half_life)
+        singles.update(dict.fromkeys(tags or [], weight))
+        pairs.update(dict.fromkeys(permutations(tags or [], 2), weight))
+    return singles, pairs, sum(tags is not None for _, tags in latest.values())
+
+
+@pytest.mark.parametrize("seed", range(5))
+@pytest.mark.parametrize("half_life", [None, 200])
+def test_incremental_counts_equal_a_recount(seed, half_life):
+    history = random_history(seed)
+    corpus = feed(Corpus(Options(half_life=half_life and HalfLife(half_life))), history, seed)
+    singles, pairs, documents = recount(history, half_life or np.inf)
+    assert tag_counts(corpus) == pytest.approx(singles)
+    assert pair_counts(corpus) == pytest.approx(pairs)
+    assert corpus.documents == documents
+
+
+def test_counts_hold_when_products_are_split_and_forced(monkeypatch):
+    monkeypatch.setattr(counts, "MAX_PRODUCT_PAIRS", 50)
+    monkeypatch.setattr(counts, "MAX_WAITING_PAIRS", 400)
+    history = random_history(1)
+    assert pair_counts(feed(Corpus(EXACT), history)) == recount(history)[1]
+
+
+def test_edits_hold_across_compaction_and_restoring():
+    history, options = random_history(3, 3000), Options(half_life=None, max_documents=150)
+    corpus = Corpus.restored(options, feed(Corpus(options), history[:1500]).state())
+    feed(corpus, history[1500:])
+    assert (tag_counts(corpus), pair_counts(corpus), corpus.documents) == recount(history)
+
+
+def test_an_id_older_than_the_memory_is_a_new_document():
+    corpus = Corpus(Options(half_life=None, max_documents=10))
+    feed(corpus, [(id, ["old"]) for id in range(200)])
+    feed(corpus, [(199, ["new"]), (0, ["new"])])
+    assert tag_counts(corpus) == {"old": 199, "new": 2}
+
+
+def test_frozen_pairs_ignore_later_documents():
+    corpus = feed(Corpus(EXACT), [(1, ["a", "b"])])
+    frozen = corpus.counts.pairs()
+    feed(corpus, [(2, ["a", "b", "c"])])
+    assert pair_counts(corpus)["a", "b"] == 2
+    assert frozen.matrix()[0, 1] == 1
+
+
+def test_caps_evict_the_weakest_and_let_new_tags_in():
+    corpus = Corpus(Options(half_life=None, max_tags=100, max_pairs=50))
+    for id in range(1000):
+        corpus.add(batch_of([(id, ["bread", "yeast", f"rare{id}"])]).documents)
+    pairs = pair_counts(corpus)
+    assert len(corpus.vocabulary) <= 101
+    assert len(pairs) <= 100
+    assert pairs["bread", "yeast"] == 1000
+    assert pairs["bread", "rare999"] == pairs["rare999", "bread"] == 1
+
+
+def test_deleting_after_eviction_takes_back_only_what_still_counts():
+    corpus = Corpus(Options(half_life=None, max_tags=20))
+    for id in range(100):
+        corpus.add(batch_of([(id, ["bread", f"rare{id}"])]).documents)
+    feed(corpus, [("again", ["bread", "rare0"]), *((id, None) for id in range(100))])
+    assert tag_counts(corpus) == {"bread": 1, "rare0": 1}
+    assert pair_counts(corpus) == {("bread", "rare0"): 1, ("rare0", "bread"): 1}
+
+
+def test_a_very_long_document_counts_its_tags_but_no_pairs():
+    corpus = feed(Corpus(EXACT), [(1, [f"t{n}" for n in range(MAX_PAIRED_TAGS + 1)])])
+    assert len(tag_counts(corpus)) == MAX_PAIRED_TAGS + 1
+    assert pair_counts(corpus) == {}
+
+
+def test_sampled_pairs_estimate_the_count_and_are_taken_back_exactly():
+    corpus = Corpus(EXACT)
+    corpus.add(batch_of([(id, ["a", "b"]) for id in range(4000)]).documents, pair_share=0.25)
+    assert tag_counts(corpus) == {"a": 4000, "b": 4000}
+    assert pair_counts(corpus)["a", "b"] == pytest.approx(4000, rel=0.1)
+    feed(corpus, [(id, None) for id in range(4000)])
+    assert pair_counts(corpus) == {}
+
+
+def test_sizes_follow_edits_and_deletions():
+    corpus = Corpus(EXACT)
+    first = corpus.add(batch_of([(1, ["a"]), (2, ["a"]), (3, ["b"]), (3, ["b"])]).documents)
+    corpus.record(first.rows, np.array([0, 0, 2, 2]))
+    second = corpus.add(batch_of([(1, ["b"]), (2, None)]).documents)
+    corpus.record(second.rows, np.array([2, -1]))
+    assert corpus.sizes.tolist() == [0, 0, 2]
+
+
+def timed(corpus, tag, times):
+    history = [(f"{tag}{n}", [tag, "both"]) for n in range(len(times))]
+    corpus.add(batch_of(history, times).documents)
+
+
+@pytest.mark.parametrize("wild", [1e18, -1e18, np.inf, np.nan])
+@pytest.mark.parametrize("place", [0, 50, 99])
+def test_a_wild_timestamp_changes_nothing(wild, place):
+    corpus = Corpus(Options(half_life=HalfLife(3600, "seconds")))
+    times = np.full(100, 1e9)
+    times[place] = wild
+    timed(corpus, "early", times)
+    assert tag_counts(corpus)["early"] == 100
+    timed(corpus, "late", np.full(100, 1e9 + 3600))
+    assert tag_counts(corpus)["early"] == pytest.approx(50)
+
+
+def test_a_gap_of_a_year_leaves_finite_counts_and_drops_the_faded():
+    corpus = Corpus(Options(half_life=HalfLife(60, "seconds")))
+    timed(corpus, "early", np.full(100, 1e9))
+    timed(corpus, "late", np.full(100, 1e9 + 365 * 86400))
+    assert tag_counts(corpus).keys() == {"late", "both"}
+    assert pair_counts(corpus).keys() == {("late", "both"), ("both", "late")}
+
+
+def test_jaccard_of_the_papers_example():
+    corpus = feed(Corpus(EXACT), [(0, ["t0", "t1", "t2"]), (1, ["t0", "t1", "t3"])])
+    matrix = counts.jaccard(corpus.counts.tags, corpus.counts.pairs().matrix())
+    assert matrix.toarray().tolist() == [
+        [1, 1, 0.5, 0.5],
+        [1, 1, 0.5, 0.5],
+        [0.5, 0.5, 1, 0],
+        [0.5, 0.5, 0, 1],
+    ]
+
+
+def test_spellings_of_one_tag_count_once_under_the_first():
+    corpus = feed(Corpus(EXACT), [(1, [" Fußball", "#FUSSBALL", "ｆｕｓｓｂａｌｌ", " ", "#"])])
+    assert tag_counts(corpus) == {"Fußball": 1}
+
+
+def test_accents_and_punctuation_keep_tags_apart():
+    assert Vocabulary().add(["Zähler", "Zahler", "c", "c#", "c++"]).tolist() == [0, 1, 2, 3, 4]
+
+
+def test_every_key_is_its_own_key():
+    keys = [tag_key(f"#{chr(point)}#a") for point in range(0x3100)]
+    assert [tag_key(key) for key in keys] == keys
+
+
+def test_taking_and_joining_give_what_building_gives():
+    sets = [["b", "a"], [], ["c", "a", "c"], ["d"]]
+    for built in [
+        TagSets.joined([TagSets.of(sets[:1]), TagSets.of([]), TagSets.of(sets[1:])]),
+        TagSets.of([["d", "x"], *sets]).take(np.arange(1, 5)),
+    ]:
+        assert built.spellings == ["b", "a", "c", "d"]
+        assert [built[index] for index in range(len(built))] == sets
