@@ -1,0 +1,41 @@
+"""Documents and centres as points."""
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from tagsim_core.arrays import Floats, Ints
+
+TINY = 1e-20
+
+
+def lengths(points: Floats) -> Floats:
+    """The length of each row, kept above zero so that it can divide."""
+    squares: Floats = np.vecdot(points, points)
+    return np.maximum(np.sqrt(squares), TINY)
+
+
+def unit(points: Floats) -> Floats:
+    """Each row at length 1. A zero row stays zero."""
+    return points / lengths(points)[:, None]
+
+
+def nearest(points: Floats, centres: Floats, metric: str) -> tuple[Ints, Floats]:
+    """Each point's nearest centre, and the cosine between the two."""
+    spans = lengths(centres)
+    if metric == "cosine":
+        scores = points @ (centres / spans[:, None]).T
+        best = scores.argmax(axis=1)
+        along = scores[np.arange(len(points)), best]
+    else:
+        products = points @ centres.T
+        best = (products - spans**2 / 2).argmax(axis=1)
+        along = products[np.arange(len(points)), best] / spans[best]
+    return best, np.clip(along / lengths(points), -1, 1)
+
+
+def membership(groups: Ints, weights: Floats, count: int) -> csr_array:
+    """Multiplying by this adds up the weighted rows of each group, and skips those of -1."""
+    inside = np.where(groups >= 0, weights, 0).astype(np.float32)
+    each = np.arange(len(groups) + 1, dtype=np.int32)
+    columns = np.maximum(groups, 0).astype(np.int32)
+    return csr_array((inside, columns, each), (len(groups), count)).T
