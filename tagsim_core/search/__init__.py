@@ -1,0 +1,1 @@
+"""Clustering and ranking the results of one query, as counts of keywords."""
