@@ -1,7 +1,9 @@
 """Everything that is known exactly about the documents so far."""
 
+from collections.abc import Callable
 from copy import deepcopy
 from dataclasses import dataclass
+from functools import partial
 from typing import Self
 
 import numpy as np
@@ -95,19 +97,24 @@ class Corpus:
         self._tally(clusters[live], weights, +1)
         self.memory.clusters[rows] = clusters
 
-    def state(self) -> CorpusState:
-        """A frozen copy."""
-        return CorpusState(
-            self.seen,
-            self.documents,
-            deepcopy(self.ageing),
-            self.vocabulary.spellings.copy(),
-            self.counts.tags,
-            self.counts.pairs().matrix(),
-            self.memory.dump(),
-            self.sizes,
-            self.weights,
+    def freeze(self) -> Callable[[], CorpusState]:
+        """Copy the state now. The function finishes the slow part, and may run in any thread."""
+        pairs = self.counts.pairs()
+        state = partial(
+            CorpusState,
+            seen=self.seen,
+            documents=self.documents,
+            ageing=deepcopy(self.ageing),
+            spellings=self.vocabulary.spellings.copy(),
+            tag_counts=self.counts.tags,
+            memory=self.memory.dump(),
+            sizes=self.sizes,
+            weights=self.weights,
         )
+        return lambda: state(pair_counts=pairs.matrix())
+
+    def state(self) -> CorpusState:
+        return self.freeze()()
 
     @classmethod
     def restored(cls, options: Options, state: CorpusState) -> Self:

@@ -133,13 +133,17 @@ class Counts:
         self.tags = self.tags[tags]
 
 
+def jaccard_of(both: Floats, left: Floats | float, right: Floats) -> Floats:
+    # A sampled pair count is an estimate, which can pass the count of one of its tags.
+    both = np.minimum(both, np.minimum(left, right))
+    similarity: Floats = both / np.maximum(left + right - both, FADED)
+    return similarity
+
+
 def jaccard(tags: Floats, pairs: csr_array) -> csr_array:
     """The paper's matrix: c_ij = f_ij / (f_i + f_j - f_ij), with ones on the diagonal."""
     rows = np.repeat(np.arange(len(tags), dtype=np.int32), np.diff(pairs.indptr))
-    left, right = tags[rows], tags[pairs.indices]
-    # A sampled pair count is an estimate, which can pass the count of one of its tags.
-    both = np.minimum(pairs.data, np.minimum(left, right))
-    similarity = both / np.maximum(left + right - both, FADED)
+    similarity = jaccard_of(pairs.data, tags[rows], tags[pairs.indices])
     similarity[rows == pairs.indices] = 0
     each = np.arange(len(tags) + 1, dtype=np.int32)
     identity = incidence(each[:-1], each, len(tags))

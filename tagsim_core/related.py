@@ -1,0 +1,131 @@
+"""Which tags go with a tag, or with a tag set."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from tagsim_core.arrays import Floats, Ints
+from tagsim_core.counts import FADED, jaccard_of
+from tagsim_core.model import Model
+from tagsim_core.vocabulary import Vocabulary
+
+# For each tag asked for, this many candidates are weighed.
+CANDIDATES = 20
+
+
+@dataclass(frozen=True)
+class RelatedTag:
+    tag: str
+    count: float
+    explicit: float
+    """Jaccard: the share of the two tags' documents that hold both."""
+    implicit: float
+    """The cosine of their smoothed vectors, which needs no document in common."""
+
+
+@dataclass(frozen=True)
+class TagReport:
+    tag: str
+    count: float
+    related: list[RelatedTag]
+
+
+@dataclass(frozen=True)
+class Suggestion:
+    tag: str
+    score: float
+
+
+@dataclass(frozen=True, eq=False)
+class TagCounts:
+    """Frozen counts, as plain data."""
+
+    spellings: list[str]
+    counts: Floats
+    pairs: csr_array
+
+    @cached_property
+    def vocabulary(self) -> Vocabulary:
+        return Vocabulary(self.spellings)
+
+    def thinned(self, neighbours: int) -> "TagCounts":
+        """With only each tag's most similar neighbours."""
+        pairs = self.pairs.tocoo()
+        similarity = jaccard_of(pairs.data, self.counts[pairs.row], self.counts[pairs.col])
+        order = np.argsort(pairs.row - similarity / 2)
+        kept = order[np.arange(pairs.nnz) - self.pairs.indptr[pairs.row[order]] <= neighbours]
+        thin = csr_array((pairs.data[kept], (pairs.row[kept], pairs.col[kept])), pairs.shape)
+        return TagCounts(self.spellings, self.counts, thin)
+
+
+class Neighbours:
+    """Answers from counts and a model. The vocabulary may have grown since the counts."""
+
+    def __init__(
+        self, vocabulary: Vocabulary, counts: Floats, pairs: csr_array, model: Model
+    ) -> None:
+        self._vocabulary, self._counts, self._pairs, self._model = vocabulary, counts, pairs, model
+
+    def report(self, tag: str, limit: int) -> TagReport | None:
+        """A tag's count and nearest tags, or None if no document holds it."""
+        given = self._counted([tag])
+        if not len(given):
+            return None
+        count = self._counts[given[0]]
+        explicit = jaccard_of(self._pairs[given].toarray()[0], count, self._counts)
+        others, implicit = self._candidates(given, explicit, limit)
+        # A rare tag lies wherever its few documents put it, so its cosine is trusted less.
+        trust = self._counts[others] / (self._counts[others] + np.sqrt(count))
+        related = [
+            RelatedTag(
+                self._vocabulary.spellings[others[place]],
+                _count(self._counts[others[place]]),
+                round(float(explicit[others[place]]), 4),
+                round(float(implicit[place]), 4),
+            )
+            for place in _largest(explicit[others] + trust * implicit**3 / 10, limit)
+        ]
+        return TagReport(self._vocabulary.spellings[given[0]], _count(count), related)
+
+    def suggestions(self, tags: Sequence[str], limit: int) -> list[Suggestion]:
+        """Tags that often come with the given ones, and lie near them as a whole."""
+        given = self._counted(tags)
+        if not len(given):
+            return []
+        likelihood = np.minimum((1 / self._counts[given]) @ self._pairs[given] / len(given), 1)
+        others, implicit = self._candidates(given, likelihood, limit)
+        scores = likelihood[others] * (1 + np.maximum(implicit, 0)) / 2
+        return [
+            Suggestion(self._vocabulary.spellings[others[place]], round(float(scores[place]), 4))
+            for place in _largest(scores, limit)
+        ]
+
+    def _counted(self, tags: Sequence[str]) -> Ints:
+        ids = np.unique(self._vocabulary.find(tags))
+        ids = ids[(ids >= 0) & (ids < len(self._counts))]
+        return ids[self._counts[ids] >= FADED]
+
+    def _candidates(self, given: Ints, direct: Floats, limit: int) -> tuple[Ints, Floats]:
+        """Other tags that are near by `direct` or by their vectors, and their cosines."""
+        model, spellings = self._model, self._vocabulary.spellings
+        rows = model.vocabulary.find([spellings[id] for id in given])
+        direction = model.vectors[rows[rows >= 0]].sum(axis=0)
+        cosines = model.vectors @ (direction / max(float(np.linalg.norm(direction)), 1e-9))
+        near = self._counted([model.tags[row] for row in _largest(cosines, CANDIDATES * limit)])
+        others = np.setdiff1d(np.union1d(near, _largest(direct, CANDIDATES * limit)), given)
+        rows = model.vocabulary.find([spellings[id] for id in others])
+        return others, np.clip(np.append(cosines, 0)[rows], -1, 1)
+
+
+def _largest(values: Floats, limit: int) -> Ints:
+    """The places of the largest values, without those that are as good as zero."""
+    places = np.flatnonzero(values > 1e-6)
+    return places[np.argsort(-values[places], kind="stable")[:limit]]
+
+
+def _count(weight: float) -> float:
+    rounded = round(float(weight), 2)
+    return int(rounded) if rounded.is_integer() else rounded
