@@ -1,17 +1,72 @@
+"""Topics from similarities alone, with no number of clusters to choose."""
+
 import numpy as np
 from scipy.cluster.hierarchy import fcluster, linkage
 from scipy.sparse import csr_array
+from scipy.spatial.distance import squareform
 
-from tagsim_core.arrays import Ints
-from tagsim_core.search.ranking import document_frequencies, unit_rows
+from tagsim_core.arrays import Floats, Ints
+
+CONTRAST = 1.5
+"""Groups join while they are this many times as similar as the average pair."""
+ALWAYS_JOIN = 0.5
+"""Groups this similar join regardless, or a list with a single topic would fall apart."""
+MOVE_CONTRAST = 1.3
+STRAY = 0.35
+"""A member that fits less than this share of its group's average leaves it."""
 
 
-def topics(counts: csr_array) -> list[Ints]:
-    """Groups of two or more rows, by average link on cosines."""
-    if counts.shape[0] < 2:
+def topics(similar: Floats, min_size: int = 2) -> list[Ints]:
+    """Disjoint groups of rows. A row that belongs nowhere is in none of them."""
+    links = similar - np.diag(similar.diagonal())
+    linked = np.flatnonzero(links.any(axis=1))
+    if not len(linked):
         return []
-    vectors = unit_rows(counts[:, document_frequencies(counts) >= 2].log1p())
-    similar = (vectors @ vectors.T).toarray()[np.triu_indices(counts.shape[0], 1)]
-    cut = np.clip(1.2 * similar.mean(), 0.01, 0.5)
-    labels = fcluster(linkage(np.maximum(1 - similar, 0), "average"), 1 - cut, "distance")
-    return [np.flatnonzero(labels == n) for n in np.flatnonzero(np.bincount(labels) >= 2)]
+    among = np.ix_(linked, linked)
+    pairs = len(links) * (len(links) - 1)
+    groups = _average_link(_smoothed(similar[among], links[among]), pairs)
+    groups = _moved(groups, links[among], MOVE_CONTRAST * links.sum() / pairs)
+    members = (np.flatnonzero(groups == group) for group in np.unique(groups))
+    kept = (_without_strays(linked[rows], links) for rows in members if len(rows) >= min_size)
+    return [rows for rows in kept if len(rows) >= min_size]
+
+
+def _smoothed(similar: Floats, links: Floats) -> Floats:
+    """Cosines once each row has had the mean of its neighbours added to it.
+
+    Two snippets on one topic often share no word, but they do share neighbours.
+    """
+    mix = np.eye(len(links), dtype=links.dtype) + links / links.sum(axis=1, keepdims=True)
+    products = mix @ similar @ mix.T
+    lengths = np.sqrt(products.diagonal())
+    smoothed: Floats = products / lengths / lengths[:, None]
+    return smoothed
+
+
+def _average_link(similar: Floats, pairs: int) -> Ints:
+    condensed = squareform(similar, checks=False)
+    cut = min(CONTRAST * 2 * condensed.sum() / pairs, ALWAYS_JOIN)
+    tree = linkage(np.maximum(1 - condensed, 0), "average")
+    groups: Ints = fcluster(tree, 1 - cut, "distance") - 1
+    return groups
+
+
+def _moved(groups: Ints, links: Floats, expected: float) -> Ints:
+    """Each row in the group that it is tied to most, beyond `expected` a member.
+
+    Average link never revisits a merge, and its early ones rest on a word or two.
+    """
+    rows = np.arange(len(groups))
+    members = csr_array((np.ones(len(groups), links.dtype), (groups, rows)))
+    sizes = np.bincount(groups)
+    ties = members @ links
+    surplus = ties - expected * sizes[:, None]
+    surplus[groups, rows] += expected
+    surplus[sizes < 2] = -np.inf
+    return np.where(surplus.max(axis=0) > 0, surplus.argmax(axis=0), groups)
+
+
+def _without_strays(rows: Ints, links: Floats) -> Ints:
+    fit = links[np.ix_(rows, rows)].sum(axis=1)
+    kept: Ints = rows[fit > STRAY * fit.mean()]
+    return kept

@@ -1,31 +1,97 @@
 """One query's results in, their ranked clusters out."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from typing import Any
 
-from tagsim.search.records import Answer, Cluster, Hit, Result
+import numpy as np
+
+from tagsim.search.errors import TooLarge
+from tagsim.search.labels import labels
+from tagsim.search.records import Answer, Cluster, Hit, Result, Settings, converted
+from tagsim.search.terms import Terms
+from tagsim_core.arrays import Ints
+from tagsim_core.search.apriori import frequent_set_clusters
+from tagsim_core.search.linkage import topics
+from tagsim_core.search.similarity import cosines, query_scores, smtp
+
+MAX_RESULTS = 2000
+"""Every pair of results is compared, so time and memory grow with the square of this."""
 
 
-def cluster_results(results: Sequence[Result], query: str = "") -> Answer:
-    import numpy as np
+def cluster_results(results: Iterable[object], query: str = "", **settings: Any) -> Answer:
+    """Group a query's results by topic, and rank each group by the query.
 
-    from tagsim.search.keywords import text_tags
-    from tagsim_core.search.linkage import topics
-    from tagsim_core.search.ranking import query_scores
-    from tagsim_core.tagsets import TagSets
+    A result is a text, a `Result`, or a mapping of its fields. One without an id gets its
+    position, from 1, and one that repeats an id is left out. `settings` are the fields of
+    `Settings`: `method`, `similarity`, `min_support`, `language` and `nouns`.
 
+    Raises `BadRequest`, a `ValueError`, on a wrong record or setting, or past `MAX_RESULTS`.
+
+    >>> texts = ["Jaguar cars", "A used Jaguar car", "Jaguars are cats", "A big cat", "Guitars"]
+    >>> answer = cluster_results(texts, "jaguar")
+    >>> [(cluster.label, [hit.id for hit in cluster.documents]) for cluster in answer.clusters]
+    [('cars', ['1', '2']), ('cats', ['3', '4'])]
+    >>> answer.other
+    [Hit(id='5', score=0.0)]
+    """
+    Settings(**settings)  # Conversion alone would pass over a misspelt name.
+    return answer(results_of(list(results)), query, converted(settings, Settings, "settings"))
+
+
+def results_of(records: Sequence[object]) -> list[Result]:
+    _limit(len(records))
+    return [Result.of(record, f"result {number}") for number, record in enumerate(records, 1)]
+
+
+def identified(results: Sequence[Result]) -> dict[str, int]:
+    """The position of the first result with each id."""
+    given = {str(result.id) for result in results if result.id is not None}
+    positions: dict[str, int] = {}
+    for position, result in enumerate(results):
+        name = str(position + 1 if result.id is None else result.id)
+        while result.id is None and name in given:
+            name = f"#{name}"
+        positions.setdefault(name, position)
+    return positions
+
+
+def answer(results: Sequence[Result], query: str, settings: Settings) -> Answer:
+    _limit(len(results))
     if not results:
         return Answer(query, [], [])
-    sets = TagSets.of([text_tags(f"{result.title} {result.text}") for result in results])
-    words = np.array(sets.spellings)
-    counts = sets.matrix(np.arange(len(words)), len(words))
-    asked = np.isin(words, text_tags(query))
-    scores = query_scores(counts, asked * 1.0)
-    counts, words = counts[:, ~asked], words[~asked]
+    positions = identified(results)
+    terms = Terms([results[position] for position in positions.values()], query, settings)
+    scores = query_scores(terms.counts, terms.query).round(4)
+    hits = list(map(Hit, positions, scores.tolist()))
 
-    def ranked(rows: Sequence[int]) -> list[Hit]:
-        hits = [Hit(str(results[row].id), round(float(scores[row]), 4)) for row in rows]
-        return sorted(hits, key=lambda hit: -hit.score)
+    def ranked(rows: Iterable[int]) -> list[Hit]:
+        return sorted((hits[row] for row in rows), key=lambda hit: -hit.score)
 
-    groups = [group.tolist() for group in topics(counts)]
-    clusters = [Cluster(str(words[counts[g].sum(axis=0).argmax()]), ranked(g)) for g in groups]
-    return Answer(query, clusters, ranked(sorted(set(range(len(results))).difference(*groups))))
+    find = _by_keyword_sets if settings.method == "apriori" else _by_similarity
+    found = sorted(find(terms, settings), key=lambda cluster: (-len(cluster[1]), cluster[1][0]))
+    other = set(range(len(hits))).difference(*(rows for _, rows in found))
+    clusters = [Cluster(label, ranked(rows)) for label, rows in found]
+    return Answer(query, clusters, ranked(sorted(other)))
+
+
+def _limit(results: int) -> None:
+    if results > MAX_RESULTS:
+        raise TooLarge(f"a search takes at most {MAX_RESULTS} results, got {results}")
+
+
+def _by_similarity(terms: Terms, settings: Settings) -> list[tuple[str, Ints]]:
+    if settings.similarity == "smtp":
+        similar = smtp(terms.counts[:, terms.query == 0])
+    else:
+        similar = cosines(terms.evidence())
+    clusters = topics(similar, settings.min_support or 2)
+    return list(zip(labels(terms, clusters), clusters, strict=True))
+
+
+def _by_keyword_sets(terms: Terms, settings: Settings) -> list[tuple[str, Ints]]:
+    # With the query's own words, one cluster would take everything.
+    columns = np.flatnonzero((terms.query == 0) & ~terms.numbers)
+    clusters = frequent_set_clusters(terms.counts[:, columns], settings.min_support or 3)
+    return [
+        (" ".join(terms.word(columns[k]) for k in keywords), rows) for keywords, rows in clusters
+    ]

@@ -1,28 +1,68 @@
 """A search request in JSON, and its answer."""
 
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import Any
+
 import msgspec
 
-from tagsim.search.clustering import cluster_results
-from tagsim.search.records import BadRequest, Result, TooLarge
+from tagsim.search.clustering import MAX_RESULTS, answer, results_of
+from tagsim.search.errors import BadRequest, TooLarge
+from tagsim.search.records import Result, Settings, converted
 
-__all__ = ["MAX_BYTES", "BadRequest", "TooLarge", "answer_request"]
+__all__ = ["MAX_BYTES", "MAX_RESULTS", "BadRequest", "TooLarge", "answer_request"]
 
-MAX_BYTES = 16 * 2**20
+MAX_BYTES = 8 * 2**20
+MAX_QUERIES = 50
+RESULT_LISTS = ("documents", "results")
 
 
-class Request(msgspec.Struct):
-    documents: list[Result]
-    query: str = ""
+class Request(Settings, frozen=True):
     id: str | int | None = None
+    query: str = ""
 
 
 def answer_request(body: bytes) -> bytes:
+    """The JSON answer to a request object, or to an array or JSON Lines of results.
+
+    Results that name several queries get one line each. Raises only `BadRequest`.
+    """
+    if len(body) > MAX_BYTES:
+        raise TooLarge(f"a request takes at most {MAX_BYTES} bytes, got {len(body)}")
+    fields, records = _opened(_decoded(body))
+    request = converted(fields, Request, "request")
+    queries = _by_query(results_of(records), request.query)
+    if len(queries) > MAX_QUERIES:
+        raise TooLarge(f"a request takes at most {MAX_QUERIES} queries, got {len(queries)}")
+    answers = (answer(results, query, request) for query, results in queries.items())
+    return b"\n".join(
+        msgspec.json.encode(msgspec.structs.replace(each, id=request.id)) for each in answers
+    )
+
+
+def _decoded(body: bytes) -> list[Any]:
     try:
-        request = msgspec.json.decode(body, type=Request)
+        return msgspec.json.Decoder().decode_lines(body.decode("utf-8-sig"))
     except (ValueError, RecursionError) as error:
-        raise BadRequest(str(error)) from error
-    if len(request.documents) > 2000 or len(body) > MAX_BYTES:
-        raise TooLarge("a request holds at most 2,000 results and 16 MiB")
-    answer = cluster_results(request.documents, request.query)
-    answer.id = request.id
-    return msgspec.json.encode(answer)
+        raise BadRequest(f"the request is not JSON: {error}") from error
+
+
+def _opened(values: list[Any]) -> tuple[dict[str, Any], list[Any]]:
+    """A request's own fields, and its records."""
+    match values:
+        case []:
+            raise BadRequest('the request is empty; expected {"query": ..., "documents": [...]}')
+        case [list() as records]:
+            return {}, records
+        case [{"documents": records} as fields] | [{"results": records} as fields]:
+            if not isinstance(records, list):
+                raise BadRequest("request: expected the documents in an array")
+            return {key: value for key, value in fields.items() if value is not None}, records
+    return {}, values
+
+
+def _by_query(results: Sequence[Result], query: str) -> dict[str, list[Result]]:
+    queries = defaultdict(list)
+    for result in results:
+        queries[query or result.query].append(result)
+    return queries or {query: []}
