@@ -1,11 +1,73 @@
 """The options of every command that reads documents."""
 
-from tagsim.commands.options import bundle, option
-from tagsim.inputs.options import InputOptions
+from pathlib import Path
+
+import click
+
+from tagsim.commands.options import Decorator, bundle, option
+from tagsim.inputs.options import FORMATS, LAYOUTS, InputOptions
+from tagsim.inputs.sources import SOURCES
+
+
+def _path(name: str, help: str, multiple: bool = False) -> Decorator:
+    return option(name, type=_Text(), metavar="PATH", multiple=multiple, help=help)
+
+
+class _Text(click.types.StringParamType):
+    """Paths and tags may hold spaces, at which click would split a list in the environment."""
+
+    envvar_list_splitter = ";"
+
 
 input_options = bundle(
     "inputs",
     InputOptions,
-    option("--id-field", multiple=True, metavar="PATH", help="Where the id is."),
-    option("--tags-field", multiple=True, metavar="PATH", help="Where the tags are."),
+    option(
+        "--source",
+        type=click.Choice(list(SOURCES), case_sensitive=False),
+        help="Where the records come from. It sets the fields.",
+    ),
+    _path("--id-field", "The id's column or JMESPath. Repeat it for a composite id.", True),
+    _path("--tags-field", "The tags' column or JMESPath, such as tags[].name. Repeatable.", True),
+    _path("--hashtags-field", "A text whose #hashtags are tags. Repeatable.", True),
+    _path("--text-field", "A text whose keywords serve where there are no tags. Repeatable.", True),
+    _path("--time-field", "An ISO 8601 or epoch time, or none."),
+    _path("--deleted-field", "What is true in a deletion."),
+    _path("--records-field", "The list in a record that holds several, such as items."),
+    option(
+        "--tag-separator",
+        metavar="TEXT|space|comma|tab|none",
+        help="What stands between tags that are written as one text.",
+    ),
+    option(
+        "--alias",
+        "aliases",
+        type=_Text(),
+        metavar="FROM=TO",
+        multiple=True,
+        help="Read one tag as another. Repeatable.",
+    ),
+    option(
+        "--ignore-tag",
+        "ignored_tags",
+        type=_Text(),
+        metavar="TAG",
+        multiple=True,
+        help="Leave a tag out. Repeatable.",
+    ),
+    option("--language", default=InputOptions.language, help="The language of --text-field."),
+    option("--encoding", default=InputOptions.encoding, help="The input's text encoding."),
+    option("--format", type=click.Choice(FORMATS), help="The files' format, if it is not evident."),
+    option("--layout", type=click.Choice(LAYOUTS), help="What a table's row is, if not evident."),
+    option("--schema-registry", metavar="URL", help="Where the schemas of Avro records are."),
+    option(
+        "--schema-registry-user",
+        metavar="NAME",
+        help="Its password is TAGSIM_SCHEMA_REGISTRY_PASSWORD in the environment, or in a file.",
+    ),
+    option(
+        "--schema-registry-password-file",
+        type=click.Path(exists=True, dir_okay=False, path_type=Path),
+        help="A file that holds the registry's password.",
+    ),
 )

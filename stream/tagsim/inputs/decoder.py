@@ -1,48 +1,66 @@
-"""Records in, documents out."""
+"""Kafka records and HTTP bodies in, batches out."""
 
-from collections.abc import Callable, Sequence
+import codecs
+from collections.abc import Sequence
 
-import msgspec
-import numpy as np
-
-from tagsim.batch import Batch, Rejection
+from tagsim.batch import Batch
+from tagsim.inputs.assembly import Assembler, Place
+from tagsim.inputs.draft import Draft
+from tagsim.inputs.formats.json_text import is_json_lines, top_level_records
+from tagsim.inputs.mapping import Mapping
 from tagsim.inputs.options import InputOptions
-from tagsim_core.tagsets import TagSets
-
-
-class _Record(msgspec.Struct, gc=False):
-    id: str | int | None = None
-    tags: list[str] | None = None
-    deleted: bool = False
+from tagsim.inputs.plain import MARKER, plain_draft
+from tagsim.inputs.records import Records
 
 
 class Decoder:
+    """No record's content makes it raise. A fault that is not the record's is a `TagsimError`."""
+
     def __init__(self, inputs: InputOptions) -> None:
-        self._decode = msgspec.json.Decoder(_Record).decode
+        self.mapping = Mapping(inputs)
+        self._records = Records(inputs)
+        self._assembler = Assembler(inputs)
+        self._separator = inputs.separator
+        self._encoding = None if inputs.is_utf8 else inputs.encoding
 
     def decode(
-        self,
-        values: Sequence[bytes | None],
-        keys: Sequence[bytes | None],
-        place: Callable[[int], str],
+        self, values: Sequence[bytes | None], keys: Sequence[bytes | None], place: Place
     ) -> Batch:
-        records, ids, rejections = [], [], []
-        for index, (value, key) in enumerate(zip(values, keys, strict=True)):
-            try:
-                record = _Record(deleted=True) if value is None else self._decode(value)
-                if record.id is None:
-                    record.id = key.decode() if key else place(index)
-                ids.append(str(record.id))
-                records.append(record)
-            except (ValueError, RecursionError) as error:
-                rejections.append(Rejection(index, place(index), str(error)))
-        tags = TagSets.of([record.tags or () for record in records])
-        deleted = np.array([record.deleted for record in records], bool)
-        return Batch.of(ids, tags, np.full(len(ids), np.nan), deleted, rejections)
+        """A value of None is a tombstone. `place(i)` names record `i`, where that is needed."""
+        if self._encoding:
+            values = [value and self._in_utf8(value) for value in values]
+        return self._assembler.assemble(self.draft(values, keys), place, self._separator)
 
-    def decode_body(self, body: bytes, place: Callable[[int], str]) -> Batch:
+    def decode_body(self, body: bytes, place: Place) -> Batch:
+        """The documents in a JSON array, JSON Lines or one object."""
+        values = _elements(self._in_utf8(body).removeprefix(codecs.BOM_UTF8))
+        return self._assembler.assemble(self.draft(values), place, self._separator)
+
+    def draft(self, values: Sequence[bytes | None], keys: Sequence[bytes | None] = ()) -> Draft:
+        if self.mapping.is_plain:
+            draft, others = plain_draft(values)
+            if others:
+                records = [self._records.value(values[row]) for row in others]
+                draft.put(others, self.mapping.draft(records))
+        else:
+            draft = self.mapping.draft(list(map(self._records.value, values)))
+        key = (lambda record: self._records.key(keys[record])) if any(keys) else None
+        self.mapping.identify(draft, key)
+        return draft
+
+    def _in_utf8(self, value: bytes) -> bytes:
+        if not self._encoding or MARKER in value[: len(MARKER) + 1]:
+            return value
         try:
-            values = list(map(bytes, msgspec.json.decode(body, type=list[msgspec.Raw])))
-        except (ValueError, RecursionError):
-            values = body.splitlines()
-        return self.decode(values, [None] * len(values), place)
+            return value.decode(self._encoding).encode()
+        except UnicodeError:
+            return f"not {self._encoding}".encode()  # No JSON, and so rejected in its place.
+
+
+def _elements(body: bytes) -> list[bytes]:
+    if is_json_lines(body) or not body.lstrip().startswith((b"[", b"{")):
+        return [line for line in body.split(b"\n") if line.strip()]
+    try:
+        return list(map(bytes, top_level_records(body)))
+    except (ValueError, RecursionError):
+        return [body]

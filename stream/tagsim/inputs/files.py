@@ -1,38 +1,77 @@
 """Files in, batches out."""
 
-import sys
+import os
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
-from itertools import islice
+from dataclasses import replace
 from pathlib import Path
 
 from tagsim.batch import Batch
-from tagsim.inputs.decoder import Decoder
+from tagsim.errors import TagsimError
+from tagsim.inputs.assembly import Assembler
+from tagsim.inputs.batching import BATCH_SIZE, Batcher
+from tagsim.inputs.formats.reader import read_pieces
+from tagsim.inputs.formats.stream import open_stream
+from tagsim.inputs.guard import MIN_RECORDS, Evidence
 from tagsim.inputs.options import InputOptions
-
-BATCH_SIZE = 5000
 
 
 def read_files(
     paths: Sequence[str], inputs: InputOptions, progress: Callable[[int], None] | None = None
 ) -> Iterator[Batch]:
-    decoder = Decoder(inputs)
+    """Batches of `BATCH_SIZE` documents, whatever the formats. `-` is standard input.
+
+    A batch is shorter only at the end and when a pipe pauses. One without documents carries
+    rejections. `progress` is told of each further count of bytes read. Raises `TagsimError` for
+    a fault of a whole file, which includes options that do not fit its records.
+    """
     for path in paths:
-        with sys.stdin.buffer if path == "-" else Path(path).open("rb") as file:
-            first = 1
-            while lines := list(islice(file, BATCH_SIZE)):
-                if progress:
-                    progress(sum(map(len, lines)))
-                places = [f"{path}:{first + index}" for index in range(len(lines))]
-                yield decoder.decode(lines, [None] * len(lines), places.__getitem__)
-                first += len(lines)
+        if path != "-" and (not Path(path).exists() or Path(path).is_dir()):
+            raise TagsimError(f"There is no file {path}.")
+    batcher, assembler = Batcher(), Assembler(inputs)
+    any_fits, complaint = False, None
+    for path, name in zip(paths, _names(paths), strict=True):
+        evidence = Evidence(inputs)
+
+        def wanted(evidence: Evidence = evidence) -> int:
+            # A file is judged by its first piece, which must not depend on the files before it.
+            return batcher.wanted() if evidence.records else BATCH_SIZE
+
+        with open_stream(path, name, inputs, progress or (lambda _: None)) as stream:
+            for piece in read_pieces(stream, inputs, wanted):
+                if piece is None:
+                    yield from batcher.flush()
+                    continue
+                part = assembler.assemble(piece.draft, piece.place, piece.separator)
+                if evidence.records < MIN_RECORDS:
+                    evidence.add(part)
+                    if inputs.label_field or not evidence.is_damning():
+                        any_fits |= bool(evidence.records)
+                    else:
+                        complaint = evidence.error(name, piece.fields())
+                        if evidence.records >= MIN_RECORDS:
+                            raise complaint
+                yield from batcher.add(part)
+    # A few records prove nothing, unless they are all there is.
+    if complaint and not any_fits:
+        raise complaint
+    yield from batcher.flush()
 
 
 def read_labels(paths: Sequence[str], inputs: InputOptions, label_field: str) -> list[str | None]:
-    """Each document's label, in the order of `read_files`."""
-    import json
+    """The label of each document that `read_files` gives. Of a list, the first item counts."""
+    labels: list[str | None] = []
+    for batch in read_files(paths, replace(inputs, label_field=label_field)):
+        sets = batch.documents.tags
+        found = map(sets.spellings.__getitem__, sets.entries.tolist())
+        labels += [next(found) if length else None for length in sets.lengths.tolist()]
+    return labels
 
-    return [
-        None if (label := json.loads(line).get(label_field)) is None else str(label)
-        for path in paths
-        for line in Path(path).read_bytes().splitlines()
-    ]
+
+def _names(paths: Sequence[str]) -> Iterator[str]:
+    """A distinct name for each file, since a document without an id is named after its place."""
+    seen = Counter[str]()
+    for path in paths:
+        name = "stdin" if path == "-" else os.fsencode(path).decode(errors="backslashreplace")
+        seen[name] += 1
+        yield name if seen[name] == 1 else f"{name}({seen[name]})"

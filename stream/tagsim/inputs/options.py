@@ -1,15 +1,100 @@
-"""How to find documents in what a user has."""
+"""How to find documents in what a user has. Every command imports this, so it stays light."""
 
+import codecs
 from dataclasses import dataclass
+from pathlib import Path
+from urllib.parse import urlsplit
+
+from tagsim.inputs.sources import SOURCES
+
+FORMATS = ("jsonl", "json", "csv", "parquet", "bookmarks", "xml")
+LAYOUTS = ("row-per-document", "row-per-tag")
+UNSPLIT = ""
+"""The separator under which a text is one tag, whatever it holds."""
+_NAMED_SEPARATORS = {"none": UNSPLIT, "space": " ", "comma": ",", "tab": "\t", "\\t": "\t"}
 
 
 @dataclass(frozen=True)
 class InputOptions:
+    """A field is a column's name or a JMESPath expression. What is left out is worked out."""
+
     source: str | None = None
     id_field: tuple[str, ...] = ()
+    """Several make a composite id."""
     tags_field: tuple[str, ...] = ()
-    time_field: str | None = None
+    hashtags_field: tuple[str, ...] = ()
     text_field: tuple[str, ...] = ()
-    language: str = "english"
+    time_field: str | None = None
+    """Empty or `none` to read no times."""
+    deleted_field: str | None = None
+    records_field: str | None = None
+    label_field: str | None = None
+    """Set by `read_labels`: each document's label then takes the place of its tags."""
     tag_separator: str | None = None
+    aliases: tuple[str, ...] = ()
+    """Each is `FROM=TO`."""
+    ignored_tags: tuple[str, ...] = ()
+    language: str = "en"
     encoding: str = "utf-8"
+    format: str | None = None
+    layout: str | None = None
+    schema_registry: str | None = None
+    schema_registry_user: str | None = None
+    schema_registry_password_file: Path | None = None
+
+    def __post_init__(self) -> None:
+        for name in _REPEATABLE:
+            values = getattr(self, name) or ()
+            object.__setattr__(self, name, (values,) if isinstance(values, str) else tuple(values))
+        _check_choice("--source", self.source, tuple(SOURCES))
+        _check_choice("--format", self.format, FORMATS)
+        _check_choice("--layout", self.layout, LAYOUTS)
+        try:
+            "a".encode(self.encoding)
+        except (LookupError, ValueError):
+            raise ValueError(f"--encoding: {self.encoding!r} is not a text encoding") from None
+        if self.schema_registry:
+            _check_registry(self.schema_registry)
+        if self.text_field:
+            from tagsim.search.languages import language_of
+
+            language_of(self.language)
+        if self.aliases:
+            from tagsim.inputs.renaming import Renaming
+
+            Renaming(self.aliases, self.ignored_tags)
+
+    @property
+    def separator(self) -> str | None:
+        """What stands between the tags in a text, if the options or the source say."""
+        if self.tag_separator is None:
+            return SOURCES[self.source].separator if self.source else None
+        return _NAMED_SEPARATORS.get(self.tag_separator, self.tag_separator)
+
+    @property
+    def is_utf8(self) -> bool:
+        return codecs.lookup(self.encoding).name in ("utf-8", "utf-8-sig")
+
+    @property
+    def reads_times(self) -> bool:
+        return self.time_field not in ("", "none")
+
+
+_REPEATABLE = ("id_field", "tags_field", "hashtags_field", "text_field", "aliases", "ignored_tags")
+
+
+def _check_choice(option: str, value: str | None, choices: tuple[str, ...]) -> None:
+    if value is not None and value not in choices:
+        raise ValueError(f"{option}: expected one of {', '.join(choices)}, got {value!r}")
+
+
+def _check_registry(url: str) -> None:
+    # No message repeats the address, which may hold a password.
+    if "@" in url:
+        raise ValueError(
+            "--schema-registry takes no credentials: use --schema-registry-user and "
+            "TAGSIM_SCHEMA_REGISTRY_PASSWORD"
+        )
+    parts = urlsplit(url)
+    if parts.scheme not in ("http", "https") or not parts.hostname:
+        raise ValueError("--schema-registry: expected an address such as http://localhost:8081")

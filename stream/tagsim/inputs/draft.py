@@ -1,0 +1,93 @@
+"""Documents in columns, as they were found and before anything is checked."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Self, TypeVar
+
+from tagsim.inputs.hashtags import hashtags
+from tagsim.inputs.ids import composite_id
+from tagsim.inputs.shapes import Fields
+from tagsim.inputs.tags import Several
+
+Value = TypeVar("Value")
+Result = TypeVar("Result")
+
+_COLUMNS = ("ids", "tags", "times", "deleted", "texts", "labels")
+
+
+@dataclass
+class Draft:
+    """One row a would-be document. A column that is None is empty in every row."""
+
+    size: int
+    ids: list[Any] | None = None
+    tags: list[Any] | None = None
+    times: list[Any] | None = None
+    deleted: list[Any] | None = None
+    texts: list[Any] | None = None
+    labels: list[Any] | None = None
+    faults: dict[int, str] = field(default_factory=dict)
+    """Why rows are rejected."""
+    skips: set[int] = field(default_factory=set)
+    blanks: set[int] = field(default_factory=set)
+    """Rows that are not even a record."""
+    origins: list[int] | None = None
+    """Each row's record, where a record may hold several rows."""
+
+    @classmethod
+    def of(cls, size: int, fields: Fields, column: Callable[[str], list[Any]]) -> Self:
+        tags = [column(name) for name in fields.tags]
+        tags += [list(map(hashtags, column(name))) for name in fields.hashtags]
+        return cls(
+            size,
+            ids=_combined([column(name) for name in fields.id], composite_id),
+            tags=_combined(tags, Several.of),
+            times=column(fields.time) if fields.time else None,
+            deleted=column(fields.deleted) if fields.deleted else None,
+            texts=_combined([column(name) for name in fields.text], list),
+            labels=column(fields.label) if fields.label else None,
+        )
+
+    def put(self, rows: Sequence[int], other: "Draft") -> None:
+        """Fill these rows, which are still empty, with all rows of `other`."""
+        for name in _COLUMNS:
+            if (values := getattr(other, name)) is None:
+                continue
+            if len(rows) == self.size:
+                setattr(self, name, values)
+                continue
+            column = getattr(self, name) or [None] * self.size
+            for row, value in zip(rows, values, strict=True):
+                column[row] = value
+            setattr(self, name, column)
+        self.faults.update((rows[row], fault) for row, fault in other.faults.items())
+        self.skips.update(map(rows.__getitem__, other.skips))
+
+    def origin(self, row: int) -> int:
+        return self.origins[row] if self.origins else row
+
+
+def _combined(columns: list[list[Any]], combine: Callable[[Any], Any]) -> list[Any] | None:
+    if len(columns) < 2:
+        return columns[0] if columns else None
+    return list(map(combine, zip(*columns, strict=True)))
+
+
+def attempt(
+    function: Callable[[Value], Result],
+    values: Iterable[Value],
+    faults: dict[int, str],
+    stand_in: Result,
+) -> list[Result]:
+    """`map`, but a value that raises `ValueError` gives `stand_in` and is noted in `faults`."""
+    results: list[Result] = []
+    calls = map(function, values)
+    while True:
+        try:
+            # `extend` keeps what came before a failure, and `calls` goes on after it.
+            results.extend(calls)
+        except ValueError as error:
+            faults.setdefault(len(results), str(error))
+            results.append(stand_in)
+        else:
+            return results

@@ -1,0 +1,92 @@
+"""Parquet, as a table or, where paths lead into its columns, as records."""
+
+from collections.abc import Iterator, Sequence
+from functools import partial
+from itertools import count, repeat
+from typing import Any
+
+from tagsim.errors import TagsimError
+from tagsim.inputs.batching import BATCH_SIZE
+from tagsim.inputs.formats.columns import find
+from tagsim.inputs.formats.pieces import Piece, Wanted, numbered, regrouped
+from tagsim.inputs.formats.stream import Stream
+from tagsim.inputs.formats.tables import Row, Table, read_table
+from tagsim.inputs.guard import paths_in
+from tagsim.inputs.mapping import Mapping
+from tagsim.inputs.options import InputOptions
+
+try:
+    import pyarrow as pa
+    import pyarrow.parquet as pq
+except ImportError as error:
+    raise TagsimError("Parquet files need: pip install 'tagsim[parquet]'") from error
+
+_MAX_PIPED_BYTES = 2**30
+
+
+def read_parquet(stream: Stream, inputs: InputOptions, wanted: Wanted) -> Iterator[Piece | None]:
+    try:
+        # The index is at the end, so a pipe has to be held whole.
+        source = stream.path or pa.BufferReader(stream.whole(_MAX_PIPED_BYTES, "name the file"))
+        with pq.ParquetFile(source) as file:
+            header = file.schema_arrow.names
+            if _names_only_columns(header, inputs):
+                table = Table(stream.name, header, partial(_rows, file, stream), mark="#")
+                yield from read_table(table, inputs, wanted)
+            else:
+                yield from _mapped(file, stream, inputs, wanted)
+    except (pa.ArrowException, OSError, OverflowError, UnicodeError) as error:
+        raise TagsimError(f"{stream.name} is not readable as Parquet: {error}") from error
+
+
+def _names_only_columns(header: Sequence[str], inputs: InputOptions) -> bool:
+    if inputs.source or inputs.records_field:
+        return False
+    time = inputs.time_field if inputs.reads_times else None
+    named = [*inputs.id_field, *inputs.tags_field, *inputs.hashtags_field, *inputs.text_field]
+    paths = filter(None, [*named, time, inputs.deleted_field])
+    return all(path.isidentifier() or find(header, path) for path in paths)
+
+
+def _batches(file: Any, stream: Stream, names: Sequence[str] | None) -> Iterator[Any]:
+    for batch in file.iter_batches(BATCH_SIZE, columns=names, use_threads=False):
+        stream.advance(batch.num_rows / file.metadata.num_rows)
+        yield batch
+
+
+def _values(column: Any) -> list[Any]:
+    if pa.types.is_timestamp(column.type):
+        # Python's own times hold no nanoseconds, and are slow to make.
+        column = column.cast(pa.timestamp("us"), safe=False).cast(pa.int64())
+        return [None if time is None else time / 1e6 for time in column.to_pylist()]
+    values: list[Any] = column.to_pylist()
+    if pa.types.is_floating(column.type):
+        # pandas turns a column of integers into floats once it has a gap.
+        return [
+            v if v is None or v % 1 else int(v) for v in (v if v == v else None for v in values)
+        ]
+    return values
+
+
+def _rows(file: Any, stream: Stream, names: Sequence[str]) -> Iterator[list[Row]]:
+    first = 1
+    for batch in _batches(file, stream, names):
+        yield list(zip(count(first), repeat(None), *(_values(batch[name]) for name in names)))
+        first += batch.num_rows
+
+
+def _mapped(file: Any, stream: Stream, inputs: InputOptions, wanted: Wanted) -> Iterator[Piece]:
+    mapping, first = Mapping(inputs), 1
+    blocks = (
+        [
+            dict(zip(batch.schema.names, row, strict=True))
+            for row in zip(*map(_values, batch.columns), strict=True)
+        ]
+        for batch in _batches(file, stream, None)
+    )
+    for records in regrouped(blocks, wanted):
+        draft = mapping.draft(records)
+        mapping.identify(draft, None)
+        place = numbered(f"{stream.name}#", first)
+        yield Piece(draft, place, inputs.separator, partial(paths_in, records))
+        first += len(records)

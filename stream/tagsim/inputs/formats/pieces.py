@@ -1,0 +1,65 @@
+"""What a file's reader hands on, and how it is cut to size."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import TypeAlias, TypeVar
+
+from tagsim.errors import TagsimError
+from tagsim.inputs.assembly import Place
+from tagsim.inputs.cells import common_separator
+from tagsim.inputs.draft import Draft
+from tagsim.inputs.tags import Several
+
+Item = TypeVar("Item")
+Wanted: TypeAlias = Callable[[], int]
+
+# A block is a bounded number of bytes, so this bounds the memory that large records take.
+_MAX_BLOCKS = 32
+
+
+@dataclass(frozen=True)
+class Piece:
+    """Some consecutive records of a file."""
+
+    draft: Draft
+    place: Place
+    separator: str | None
+    fields: Callable[[], Sequence[str]]
+    """The fields that the records have, to show if the options do not fit them."""
+
+
+def regrouped(blocks: Iterable[list[Item]], wanted: Wanted) -> Iterator[list[Item]]:
+    """The same items, `wanted()` at a time. An empty list is a pause, and is passed on."""
+    group: list[Item] = []
+    spanned = 0
+    for block in blocks:
+        start = 0
+        spanned += 1
+        while (stop := start + wanted() - len(group)) <= len(block):
+            yield group + block[start:stop]
+            group, start, spanned = [], stop, 0
+        group += block[start:]
+        if group and (not block or spanned >= _MAX_BLOCKS):
+            yield group
+            group, spanned = [], 0
+        if not block:
+            yield []
+    if group:
+        yield group
+
+
+def numbered(prefix: str, first: int) -> Place:
+    return lambda index: f"{prefix}{first + index}"
+
+
+def separator_in(draft: Draft, name: str) -> str | None:
+    """What separates tags in a file, to judge by its first piece, if it writes them as text."""
+    values = [value for value in draft.tags or () if value]
+    values = [part for value in values for part in (value if type(value) is Several else [value])]
+    texts = [value for value in values if type(value) is str]
+    if 2 * len(texts) <= len(values):
+        return None
+    try:
+        return common_separator(texts)
+    except ValueError as error:
+        raise TagsimError(f"In {name}, {error}.") from error

@@ -1,0 +1,37 @@
+"""How large a record may be. Real corpora reach 357 tags a document and 65 characters a tag."""
+
+from collections.abc import Sequence
+from itertools import accumulate
+
+MAX_RECORD_BYTES = 4 * 2**20
+MAX_DEPTH = 256
+"""Far below Python's recursion limit, so that the verdict never depends on the caller's stack."""
+MAX_TAGS = 10_000
+MAX_TAG_LENGTH = 500
+MAX_ID_LENGTH = 4096
+
+TOO_LARGE = f"the record is larger than {MAX_RECORD_BYTES // 2**20} MiB"
+TOO_DEEP = f"the record is nested more than {MAX_DEPTH} deep"
+
+_STEPS = dict(zip(b"[{]}", (1, 1, -1, -1), strict=True))
+_OTHER_BYTES = bytes(set(range(256)) - set(b'"[{]}'))
+_SURELY_FITS = 2 * MAX_DEPTH
+
+
+def excess(json: bytes) -> str | None:
+    """The limit that a record's JSON passes, if any."""
+    if len(json) <= _SURELY_FITS:
+        return None
+    if len(json) > MAX_RECORD_BYTES:
+        return TOO_LARGE
+    if len(json.translate(None, _OTHER_BYTES + b'"')) <= _SURELY_FITS:
+        return None
+    marks = json.replace(b"\\\\", b"").replace(b'\\"', b"").translate(None, _OTHER_BYTES)
+    brackets = b"".join(marks.split(b'"')[::2])
+    depth = max(accumulate(map(_STEPS.__getitem__, brackets)), default=0)
+    return TOO_DEEP if depth > MAX_DEPTH else None
+
+
+def excessive(records: Sequence[bytes]) -> list[int]:
+    """The positions of the records that pass a limit."""
+    return [row for row, json in enumerate(records) if len(json) > _SURELY_FITS and excess(json)]
