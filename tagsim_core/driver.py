@@ -1,24 +1,83 @@
 """Runs a learner by document counts alone, so that the same input gives the same output."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import Executor
+from functools import partial
+
+import numpy as np
 
 from tagsim_core.documents import Documents
 from tagsim_core.learner import Learner
 from tagsim_core.model import Assignments, Model
 from tagsim_core.refit import refit
 
+# So many documents at most are held for the first model. All others meet a model older than them.
+HELD = 1000
+# A piece of a batch is no shorter than this, however soon a refit is due.
+MIN_PIECE = 100
+# From here on a routine refit is adopted later, when the corpus has grown by this share.
+MATURE, DELAY = 50_000, 0.2
+
 
 class Driver:
+    """With an executor, routine refits run beside the stream. The output is the same."""
+
     def __init__(self, learner: Learner, executor: Executor | None = None) -> None:
         self.learner = learner
+        self._executor = executor
+        self._pending: Callable[[], Model] | None = None
+        self._adopt_at = 0
 
     def feed(self, documents: Documents) -> Iterator[Assignments | Model]:
-        counted = self.learner.count(documents)
-        if self.learner.due:
-            yield from self.finish()
-        yield self.learner.assign(counted)
+        """Yields assignments for consecutive pieces of the batch, and each model once adopted."""
+        learner, start = self.learner, 0
+        while start < len(documents):
+            held = HELD - learner.corpus.seen if not len(learner.model.ids) else 0
+            stop = start + (held if held > 0 else self._piece(len(documents) - start))
+            counted = learner.count(_part(documents, start, stop))
+            if held > 0 and learner.due:
+                yield self._adopt(refit(learner.evidence()))
+            yield learner.assign(counted)
+            yield from self._refits()
+            start = stop
 
     def finish(self) -> Iterator[Model]:
-        self.learner.adopt(refit(self.learner.evidence()))
-        yield self.learner.model
+        """The last refit, which searches longer."""
+        yield from self._adopt_pending()
+        yield self._adopt(refit(self.learner.evidence(thorough=True)))
+
+    def _piece(self, left: int) -> int:
+        if self.learner.corpus.seen >= MATURE:
+            return left
+        return max(self.learner.schedule.remaining, MIN_PIECE)
+
+    def _refits(self) -> Iterator[Model]:
+        learner, seen = self.learner, self.learner.corpus.seen
+        if seen >= self._adopt_at or learner.due:
+            yield from self._adopt_pending()
+        if not learner.due:
+            return
+        routine = seen >= MATURE and learner.schedule.remaining <= 0 and not learner.schedule.urgent
+        job = partial(refit, learner.evidence())
+        if routine:
+            self._pending = self._executor.submit(job).result if self._executor else job
+            self._adopt_at = seen + min(int(DELAY * seen), learner.schedule.remaining)
+        else:
+            yield self._adopt(job())
+
+    def _adopt_pending(self) -> Iterator[Model]:
+        if self._pending is not None:
+            pending, self._pending = self._pending, None
+            yield self._adopt(pending())
+
+    def _adopt(self, model: Model) -> Model:
+        self.learner.adopt(model)
+        return model
+
+
+def _part(documents: Documents, start: int, stop: int) -> Documents:
+    if start == 0 and stop >= len(documents):
+        return documents
+    rows = np.arange(start, min(stop, len(documents)))
+    tags = documents.tags.take(rows)
+    return Documents(documents.keys[rows], tags, documents.times[rows], documents.deleted[rows])

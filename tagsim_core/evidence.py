@@ -2,21 +2,27 @@
 
 from dataclasses import dataclass
 
-from scipy.sparse import csr_array
-
-from tagsim_core.arrays import Floats
+from tagsim_core.arrays import Floats, Ints
 from tagsim_core.counts import Pairs
 from tagsim_core.model import Model
 from tagsim_core.options import Options
+from tagsim_core.sample import Sample
 
 
 @dataclass(frozen=True)
 class Evidence:
+    """A frozen view of a learner. Tags go by the corpus's ids of that moment."""
+
     options: Options
-    previous: Model
     seen: int
     spellings: list[str]
     tag_counts: Floats
     pairs: Pairs
-    documents: csr_array
-    thorough: bool = False
+    sample: Sample
+
+    previous: Model
+    """The last model, with its centres where the stream has moved them."""
+    previous_rows: Ints
+    """Each tag's row in it, or -1."""
+    thorough: bool
+    """Nothing waits for this refit, so it may search longer."""

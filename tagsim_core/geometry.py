@@ -4,6 +4,7 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from tagsim_core.arrays import Floats, Ints
+from tagsim_core.incidence import incidence
 
 TINY = 1e-20
 
@@ -17,6 +18,13 @@ def lengths(points: Floats) -> Floats:
 def unit(points: Floats) -> Floats:
     """Each row at length 1. A zero row stays zero."""
     return points / lengths(points)[:, None]
+
+
+def weighted(documents: csr_array, rows: Ints, weights: Floats) -> csr_array:
+    """Times the tag vectors, this gives the documents' points. `rows` finds each tag, or is -1."""
+    matrix = incidence(rows[documents.indices], documents.indptr, len(weights))
+    matrix.data = weights[matrix.indices]
+    return matrix
 
 
 def nearest(points: Floats, centres: Floats, metric: str) -> tuple[Ints, Floats]:

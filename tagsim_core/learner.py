@@ -6,56 +6,88 @@ from tagsim_core.corpus import Corpus, Counted
 from tagsim_core.documents import Documents
 from tagsim_core.evidence import Evidence
 from tagsim_core.model import Assignments, Model
+from tagsim_core.online import OnlineModel
 from tagsim_core.options import Options
+from tagsim_core.sample import draw
+from tagsim_core.schedule import Schedule
 from tagsim_core.tagsets import TagSets
+
+# A refit sees this many older documents, or so many for each cluster.
+MIN_SAMPLE, SAMPLE_PER_CLUSTER = 5000, 60
+THOROUGH_SAMPLE = 25_000
 
 
 class Learner:
+    """The changing half of the method, for one thread. No call takes long.
+
+    The caller runs the refits, where it likes and one at a time:
+    `learner.adopt(refit(learner.evidence()))`.
+    """
+
     def __init__(
         self, options: Options, corpus: Corpus | None = None, model: Model | None = None
     ) -> None:
         self.options = options
         self.corpus = corpus or Corpus(options)
         self.model = model or Model.empty()
-        self._asked_at, self._hurried = self.model.seen, False
+        """As it was adopted. `current` has what was learned since."""
+        self.schedule = Schedule(self.corpus, self.model)
+        self.adopt(self.model)
 
     def count(self, documents: Documents, pair_share: float = 1.0) -> Counted:
-        return self.corpus.add(documents, pair_share)
+        counted = self.corpus.add(documents, pair_share)
+        renumbered = counted.kept_tags is not None
+        if renumbered:
+            self._online = OnlineModel(self.current(), self.corpus.vocabulary)
+        self.schedule.counted(len(documents), renumbered)
+        return counted
 
     def assign(self, counted: Counted) -> Assignments:
-        matrix = counted.matrix
-        tags = TagSets(self.corpus.vocabulary.spellings, matrix.indices, matrix.indptr)
-        assignments = self.predict(tags)
+        """Assign the batch just counted, and learn from that."""
+        now = self.corpus.ageing.now
+        assignments = self._online.learn(counted.matrix, 2 ** (self._assigned_at - now))
+        self._assigned_at = now
         self.corpus.record(counted.rows, assignments.clusters)
         return assignments
 
     def predict(self, tags: TagSets) -> Assignments:
-        return self.model.predict(tags)
+        """Changes nothing."""
+        return self._online.predict(tags)
 
     @property
     def due(self) -> bool:
-        return self._hurried or self.corpus.seen > 1.25 * self._asked_at
+        """Whether a refit is wanted now."""
+        return self.schedule.due
 
     def hurry(self) -> None:
-        self._hurried = True
+        """Want a refit as soon as the ration allows."""
+        self.schedule.hurry()
 
     def evidence(self, thorough: bool = False) -> Evidence:
-        corpus, memory = self.corpus, self.corpus.memory
-        self._asked_at, self._hurried = corpus.seen, False
-        rows = np.flatnonzero(memory.live[: len(memory)])[-5000:]
+        """Freeze what a refit needs, and restart the schedule."""
+        self.schedule.refitting()
+        corpus, previous, rows = self.corpus, self._online.fitted, self._online.rows()
+        clusters = self.options.k or len(previous.ids)
+        size = max(THOROUGH_SAMPLE if thorough else MIN_SAMPLE, SAMPLE_PER_CLUSTER * clusters)
         return Evidence(
-            self.options,
-            self.model,
-            corpus.seen,
-            corpus.vocabulary.spellings.copy(),
-            corpus.counts.tags,
-            corpus.counts.pairs(),
-            memory.matrix(rows, len(corpus.vocabulary)),
-            thorough,
+            options=self.options,
+            seen=corpus.seen,
+            spellings=corpus.vocabulary.spellings.copy(),
+            tag_counts=corpus.counts.tags,
+            pairs=corpus.counts.pairs(),
+            sample=draw(corpus, previous.successors, size),
+            previous=previous,
+            previous_rows=np.where(rows < len(previous.tags), rows, -1),
+            thorough=thorough,
         )
 
     def adopt(self, model: Model) -> None:
+        """Assign with this model from now on, whatever was counted since its evidence."""
         self.model = model
+        self._online = OnlineModel(model, self.corpus.vocabulary)
+        self._assigned_at = self.corpus.ageing.now
+        self.schedule.adopt(model)
 
     def current(self) -> Model:
-        return self.model
+        """The model with its moved centres and new tags. It predicts as this learner does."""
+        return self._online.frozen()

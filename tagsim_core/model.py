@@ -13,6 +13,10 @@ from tagsim_core.vocabulary import Vocabulary
 
 # A document whose cosine with its nearest centre is below this fits nothing.
 MIN_SIMILARITY = 0.1
+# A refit keeps this many numbers of tag vectors at most, which is 28 MB.
+MAX_NUMBERS = 7_000_000
+# Shorter vectors count as this long, so that the number of tags is bounded too.
+MIN_WIDTH = 64
 
 
 @dataclass(frozen=True)
@@ -100,13 +104,13 @@ class Model:
         """Assign tag sets, ignoring the tags that the model does not know."""
         documents = tags.matrix(self.vocabulary.find(tags.spellings), len(self.tags))
         documents.data = self.tag_weights[documents.indices]
-        return self.named(*self.locate(documents @ self.vectors, self.centres))
+        return self.named(*self.locate(documents @ self.vectors))
 
-    def locate(self, points: Floats, centres: Floats) -> tuple[Ints, Floats]:
+    def locate(self, points: Floats) -> tuple[Ints, Floats]:
         """For each point, the row of the centre that it fits, or -1, and its similarity."""
-        if not len(centres):
+        if not len(self.ids):
             return np.full(len(points), -1), np.zeros(len(points), np.float32)
-        rows, cosines = nearest(points, centres, self.metric)
+        rows, cosines = nearest(points, self.centres, self.metric)
         fits = cosines >= MIN_SIMILARITY
         return np.where(fits, rows, -1), np.where(fits, cosines, 0)
 

@@ -1,0 +1,55 @@
+"""Carries cluster ids from one partition of the same documents to the next."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from tagsim_core.arrays import Floats, Ints
+from tagsim_core.model import Change, Model
+
+# An id passes on if the shared documents' share of the old group and of the new add up to this.
+MIN_OVERLAP = 0.5
+# A group was merged or split, and not retired or created, if this share went to or came from one.
+MIN_KINSHIP = 0.5
+
+
+@dataclass(frozen=True)
+class Lineage:
+    ids: Ints
+    """The id of each new group."""
+    successors: Ints
+    changes: list[Change]
+
+
+def trace(previous: Model, before: Ints, after: Ints, weights: Floats) -> Lineage:
+    """`before` holds rows of the previous model, `after` new groups, and both -1 for none."""
+    shared = np.zeros((len(previous.ids) + 1, after.max(initial=-1) + 2))
+    np.add.at(shared, (before, after), weights)
+    went = (shared / np.maximum(shared.sum(axis=1, keepdims=True), 1e-30))[:-1, :-1]
+    came = (shared / np.maximum(shared.sum(axis=0), 1e-30))[:-1, :-1]
+
+    ids = np.full(shared.shape[1] - 1, -1, np.int32)
+    ended = dict(enumerate(previous.ids.tolist()))
+    olds, news = np.nonzero(went + came >= MIN_OVERLAP)
+    for index in np.argsort(-shared[olds, news], kind="stable"):
+        if olds[index] in ended and ids[news[index]] < 0:
+            ids[news[index]] = ended.pop(olds[index])
+
+    born = np.flatnonzero(ids < 0)
+    ids[born] = len(previous.successors) + np.arange(len(born))
+    changes = [
+        Change("split", int(ids[new]), int(previous.ids[came[:, new].argmax()]))
+        if came[:, new].max(initial=0) > MIN_KINSHIP
+        else Change("created", int(ids[new]))
+        for new in born
+    ]
+    # The last entry leaves -1 as it is.
+    heirs = np.append(np.arange(len(previous.successors), dtype=np.int32), np.int32(-1))
+    for old, cluster in ended.items():
+        if went[old].max(initial=0) > MIN_KINSHIP:
+            heirs[cluster] = ids[went[old].argmax()]
+            changes.append(Change("merged", cluster, int(heirs[cluster])))
+        else:
+            heirs[cluster] = -1
+            changes.append(Change("retired", cluster))
+    return Lineage(ids, np.concatenate([heirs[previous.successors], ids[born]]), changes)

@@ -1,0 +1,98 @@
+"""When to refit, by document counts alone."""
+
+import numpy as np
+
+from tagsim_core.arrays import Floats
+from tagsim_core.corpus import Corpus
+from tagsim_core.model import Model
+
+# A young corpus is refitted each time it grows by a quarter, and an old one when it doubles.
+GROWTH_AT = np.log([5_000, 50_000]), [1.25, 2.0]
+MAX_INTERVAL = 500_000
+# A model older than this many half-lives describes documents that no longer count.
+MAX_AGE = 2
+
+# Tags are watched for bursts over the last one or two of these many documents.
+WINDOW = 4000
+CHECK_EVERY = 250
+# A tag bursts if it comes this many times as often as its long-run rate, and a few times more.
+BURST_RATIO, BURST_MARGIN = 4, 3.5
+# This many sightings of bursting tags may be a new topic.
+BURST_SIGHTINGS = 100
+
+# Early refits are rationed, because in some streams there is always something new.
+MAX_TOKENS = 3
+MIN_REFILL, MAX_REFILL, REFILL_SHARE = 2_000, 100_000, 0.25
+
+
+class Schedule:
+    def __init__(self, corpus: Corpus, model: Model) -> None:
+        self._corpus, self._model = corpus, model
+        self._tokens, self._urgent = float(MAX_TOKENS), False
+        self._restart(model.seen)
+
+    @property
+    def remaining(self) -> int:
+        """The documents until growth alone calls for a refit."""
+        return self._next - self._corpus.seen
+
+    @property
+    def urgent(self) -> bool:
+        """Something new has come, and the ration allows a refit for it."""
+        return self._urgent and self._tokens >= 1
+
+    @property
+    def due(self) -> bool:
+        stale = self._corpus.ageing.now - self._refitted_at > MAX_AGE and self._tokens >= 1
+        return self.remaining <= 0 or self.urgent or stale
+
+    def hurry(self) -> None:
+        self._urgent = True
+
+    def adopt(self, model: Model) -> None:
+        self._model = model
+
+    def refitting(self) -> None:
+        if self.due and self.remaining > 0:
+            self._tokens -= 1
+        self._urgent = False
+        self._restart(self._corpus.seen)
+
+    def counted(self, documents: int, renumbered: bool) -> None:
+        seen = self._corpus.seen
+        refill = min(max(REFILL_SHARE * seen, MIN_REFILL), MAX_REFILL)
+        self._tokens = min(self._tokens + documents / refill, MAX_TOKENS)
+        if renumbered:
+            self._forget_marks()
+        if seen - self._checked >= CHECK_EVERY and not self._urgent:
+            self._checked, self._urgent = seen, self._bursting()
+            if seen - self._marked >= WINDOW:
+                self._marks, self._marked = [self._marks[-1], self._mark()], seen
+
+    def _restart(self, seen: int) -> None:
+        growth = np.interp(np.log(max(seen, 1)), *GROWTH_AT)
+        self._next = min(int(seen * growth) + 1, seen + MAX_INTERVAL)
+        self._refitted_at = self._corpus.ageing.now
+        self._forget_marks()
+
+    def _forget_marks(self) -> None:
+        self._marks = [self._mark()]
+        self._base = self._corpus.counts.tags
+        self._marked = self._checked = self._corpus.seen
+
+    def _mark(self) -> tuple[Floats, float]:
+        return self._corpus.counts.tags, self._corpus.ageing.now
+
+    def _bursting(self) -> bool:
+        """Whether tags that no cluster is known for have come far above their usual rate."""
+        corpus, (then, time) = self._corpus, self._marks[0]
+        fresh = corpus.counts.tags.copy()
+        fresh[: len(then)] -= then * 2 ** (time - corpus.ageing.now)
+        usual = np.zeros(len(fresh))
+        usual[: len(self._base)] = self._base * (fresh.sum() / max(self._base.sum(), 1))
+        bursting = np.flatnonzero(fresh > BURST_RATIO * usual + BURST_MARGIN)
+        if fresh[bursting].sum() < BURST_SIGHTINGS:
+            return False
+        named = [tag for profile in self._model.profiles for tag, _ in profile]
+        unexplained = np.setdiff1d(bursting, corpus.vocabulary.find(named))
+        return bool(fresh[unexplained].sum() >= BURST_SIGHTINGS)

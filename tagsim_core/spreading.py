@@ -1,0 +1,91 @@
+"""The `implicit` smoothing: spread similarity along the graph of tags, then factor it.
+
+With D the row sums of the similarities C, let N = D^-1/2 C D^-1/2. In N^p, tags with common
+neighbours are similar. N^p is close to low rank, so only a sketch of it is ever formed.
+"""
+
+import numpy as np
+from scipy.linalg import solve_triangular
+from scipy.sparse import csr_array
+
+from tagsim_core.arrays import Floats, Ints, boundaries
+from tagsim_core.cholesky import pivoted_cholesky
+
+# Near zero, so that a tag is described by its company and not by itself.
+SELF_SIMILARITY = 0.15
+# The weakest links go, to bound the cost of a product.
+LINKS_PER_TAG = 75
+MIN_LINKS = 100_000
+# The power that is sketched. It is even, so that N to this power is positive semidefinite.
+SKETCHED_POWER = 4
+MIN_PIVOT = 1e-5
+POWERS = np.geomspace(1, 32, 61)
+# The leading direction is common to all tags. It is cut down to the second, but not below this.
+MIN_LEADING = 0.7
+# A direction with less weight than this, against the leading one, is not worth its cost.
+NEGLIGIBLE = 1e-4
+
+
+def factored(similarity: csr_array, prominence: Floats, rank: int, seed: int) -> Floats:
+    """At most `rank` columns F with F F' near N^4: Nyström's method, by modified Cholesky.
+
+    Tags come in order of prominence. The first `rank` are the pivots, and every other tag is
+    folded into one of them with a random sign, so that no island of tags goes unseen.
+    """
+    walk = _normalised(similarity)
+    count = len(prominence)
+    rank = min(rank, count)
+    random = np.random.default_rng(seed)
+    pivot_of = np.concatenate([np.arange(rank), random.integers(rank, size=count - rank)])
+    shares = (prominence / prominence.max() * random.choice([-1, 1], count)).astype(np.float32)
+    sketch = csr_array((shares, pivot_of, np.arange(count + 1)), (count, rank))
+
+    columns = (walk @ sketch).toarray()
+    for _ in range(SKETCHED_POWER - 1):
+        columns = walk @ columns
+    block = (sketch.T @ columns).astype(np.float64)
+    scale = np.maximum(block.diagonal(), 1e-30) ** -0.5
+    kept, factor = pivoted_cholesky(block * scale * scale[:, None], MIN_PIVOT)
+    solver = solve_triangular(factor, np.diag(scale[kept]), lower=True, check_finite=False)
+    vectors: Floats = columns[:, kept] @ solver.T
+    return vectors
+
+
+def spread(factor: Floats, directions: float, min_power: float) -> Floats:
+    """Turn the factor of N^4 into that of N^p, for the p that leaves about so many directions.
+
+    A few clusters want heavy spreading, and many clusters or densely linked tags want little.
+    """
+    squares, axes = np.linalg.eigh(factor.T @ factor)
+    squares, axes = np.maximum(squares[::-1], 1e-12), axes[:, ::-1]
+    values = squares ** (1 / SKETCHED_POWER)
+    values = np.minimum(values / max(values[1:].max(initial=0), MIN_LEADING * values[0]), 1)
+    left = (values ** POWERS[:, None]).sum(axis=1)
+    power = max(POWERS[left >= directions].max(initial=1), min_power)
+    weights = values**power
+    kept = weights >= NEGLIGIBLE
+    vectors: Floats = factor @ (axes * np.sqrt(weights / squares))[:, kept]
+    return vectors.astype(np.float32)
+
+
+def _normalised(similarity: csr_array) -> csr_array:
+    """N, thinned. The square root keeps near-synonyms from drowning a tag's other links."""
+    count = similarity.shape[0]
+    rows = np.repeat(np.arange(count, dtype=np.int32), np.diff(similarity.indptr))
+    columns, bounds = similarity.indices, similarity.indptr
+    links = np.sqrt(similarity.data, dtype=np.float32)
+    links[rows == columns] = SELF_SIMILARITY
+    strengths = _by_degree(links, rows, columns, count)
+    if len(links) > (most := max(MIN_LINKS, LINKS_PER_TAG * count)):
+        # Every so many links tell the threshold well enough.
+        threshold = np.quantile(strengths[:: len(links) // most * 8], 1 - most / len(links))
+        kept = np.flatnonzero(strengths >= threshold)
+        links, rows, columns = links[kept], rows[kept], columns[kept]
+        bounds = boundaries(np.bincount(rows, minlength=count))
+        strengths = _by_degree(links, rows, columns, count)
+    return csr_array((strengths, columns, bounds), similarity.shape)
+
+
+def _by_degree(links: Floats, rows: Ints, columns: Ints, count: int) -> Floats:
+    scale = (np.maximum(np.bincount(rows, links, count), SELF_SIMILARITY) ** -0.5).astype("f4")
+    return links * (scale[rows] * scale[columns])
