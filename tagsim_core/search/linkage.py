@@ -7,12 +7,17 @@ from scipy.spatial.distance import squareform
 
 from tagsim_core.arrays import Floats, Ints
 
-CONTRAST = 1.5
-"""Groups join while they are this many times as similar as the average pair."""
-ALWAYS_JOIN = 0.5
-"""Groups this similar join regardless, or a list with a single topic would fall apart."""
-MOVE_CONTRAST = 1.3
-STRAY = 0.35
+NEIGHBOURS = 2
+"""How much a row's neighbours count, beside the row itself."""
+ONE_TOPIC = 0.3
+"""Groups join down to the geometric mean of this and the average pair's similarity.
+
+A multiple of the average alone would break up a list in which one topic is most of the pairs.
+"""
+CONTRAST = 1.2
+"""A row is drawn to those that are this many times as similar to it as the average pair."""
+ROUNDS = 2
+STRAY = 0.4
 """A member that fits less than this share of its group's average leaves it."""
 
 
@@ -25,18 +30,21 @@ def topics(similar: Floats, min_size: int = 2) -> list[Ints]:
     among = np.ix_(linked, linked)
     pairs = len(links) * (len(links) - 1)
     groups = _average_link(_smoothed(similar[among], links[among]), pairs)
-    groups = _moved(groups, links[among], MOVE_CONTRAST * links.sum() / pairs)
+    for _ in range(ROUNDS):
+        groups = _moved(groups, links[among], CONTRAST * links.sum() / pairs)
     members = (np.flatnonzero(groups == group) for group in np.unique(groups))
     kept = (_without_strays(linked[rows], links) for rows in members if len(rows) >= min_size)
     return [rows for rows in kept if len(rows) >= min_size]
 
 
 def _smoothed(similar: Floats, links: Floats) -> Floats:
-    """Cosines once each row has had the mean of its neighbours added to it.
+    """Cosines once a mean of its neighbours, the nearest foremost, is added to each row.
 
     Two snippets on one topic often share no word, but they do share neighbours.
     """
-    mix = np.eye(len(links), dtype=links.dtype) + links / links.sum(axis=1, keepdims=True)
+    mix = links**2
+    mix *= NEIGHBOURS / mix.sum(axis=1, keepdims=True)
+    np.fill_diagonal(mix, 1)
     products = mix @ similar @ mix.T
     lengths = np.sqrt(products.diagonal())
     smoothed: Floats = products / lengths / lengths[:, None]
@@ -45,7 +53,7 @@ def _smoothed(similar: Floats, links: Floats) -> Floats:
 
 def _average_link(similar: Floats, pairs: int) -> Ints:
     condensed = squareform(similar, checks=False)
-    cut = min(CONTRAST * 2 * condensed.sum() / pairs, ALWAYS_JOIN)
+    cut = np.sqrt(ONE_TOPIC * 2 * condensed.sum() / pairs)
     tree = linkage(np.maximum(1 - condensed, 0), "average")
     groups: Ints = fcluster(tree, 1 - cut, "distance") - 1
     return groups

@@ -5,6 +5,9 @@ from scipy.sparse import csr_array, diags_array
 
 from tagsim_core.arrays import Floats, Ints
 
+UNSHARED = 0.75
+"""The weight of a keyword that one row has. Many of them make it a weak member anywhere."""
+
 
 def document_frequencies(counts: csr_array) -> Ints:
     return np.bincount(counts.indices, minlength=counts.shape[1])
@@ -21,13 +24,14 @@ def query_scores(counts: csr_array, query: Ints) -> Floats:
 
 
 def cosines(counts: csr_array) -> Floats:
-    """The cosine of every pair of rows, on the keywords that several rows have."""
+    """The cosine of every pair of rows. The diagonal holds only what a row shares with others."""
     frequencies = document_frequencies(counts)
-    shared = counts[:, frequencies >= 2]
     # In a result list the frequent words are the topics, so idf gets only half its say.
-    idf = np.log((counts.shape[0] + 1) / frequencies[frequencies >= 2])
-    shared.data = (1 + np.log(shared.data)) * np.sqrt(idf[shared.indices])
-    vectors = _unit_rows(shared).astype(np.float32)
+    weights = np.sqrt(np.log((counts.shape[0] + 1) / np.maximum(frequencies, 1)))
+    weights[frequencies == 1] *= UNSHARED
+    weighted = counts.astype(np.float64)
+    weighted.data = (1 + np.log(counts.data)) * weights[counts.indices]
+    vectors = _unit_rows(weighted)[:, frequencies >= 2].astype(np.float32)
     similar: Floats = (vectors @ vectors.T).toarray()
     return similar
 

@@ -19,9 +19,10 @@ CHARACTERS_IN_ALL = 2_000_000
 MAX_TAGS = 50
 TAG_MARK = "#"
 
-FIELD_WEIGHTS = np.array([1.3, 1.0, 3.0])
+FIELD_WEIGHTS = np.array([1.5, 1.0, 3.0])
 """What a mention in the title, the text and the tags counts for."""
-PREFIX_LENGTHS = (4, 6)
+QUERY_PHRASE_WEIGHT = 3
+PREFIX_LENGTHS = (4, 5)
 
 
 class Terms:
@@ -68,7 +69,8 @@ class Terms:
             prefix = numbered(stem[:length] if stem.isalpha() else stem for stem in self.stems)
             parts.append(self._count(prefix[self._column], self._field, len(prefix), weights))
         # The query's words are everywhere, but their neighbours tell its senses apart.
-        parts.append(self.phrase_counts[:, (self.query[self.phrases] > 0).sum(axis=1) == 1])
+        with_query = (self.query[self.phrases] > 0).sum(axis=1) == 1
+        parts.append(QUERY_PHRASE_WEIGHT * self.phrase_counts[:, with_query])
         evidence = hstack(parts, "csr")
         evidence.eliminate_zeros()
         return evidence
