@@ -127,5 +127,5 @@ def _largest(values: Floats, limit: int) -> Ints:
 
 
 def _count(weight: float) -> float:
-    rounded = round(float(weight), 2)
+    rounded = round(float(weight), 2 if weight < 10 else 0)
     return int(rounded) if rounded.is_integer() else rounded

@@ -143,3 +143,5 @@ model_options = bundle(
     _cap("--max-pairs", Options.max_pairs, 10**8, "Tag pairs to count."),
     _cap("--max-documents", Options.max_documents, 4 * 10**7, "Documents to remember for edits."),
 )
+
+files_argument = click.argument("files", nargs=-1, required=True, metavar="FILE...")

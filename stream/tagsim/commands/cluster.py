@@ -1,0 +1,46 @@
+from collections.abc import Sequence
+from pathlib import Path
+
+import click
+
+from tagsim.commands.connection_options import state_option
+from tagsim.commands.input_options import input_options
+from tagsim.commands.options import config_option, files_argument, model_options, option
+from tagsim.files.ahead import read_ahead
+from tagsim.inputs.options import InputOptions
+from tagsim_core.options import Options
+
+OUTPUT = click.Path(dir_okay=False, writable=True, allow_dash=True, path_type=Path)
+
+
+@click.command()
+@files_argument
+@option("-o", "--output", type=OUTPUT, default="-", help="Where the assignments go.")
+@option("--events", type=OUTPUT, help="Where the cluster updates go.")
+@option("--stream", is_flag=True, help="One pass, each assignment as the service would emit it.")
+@state_option
+@model_options
+@input_options
+@config_option
+def cluster(
+    files: Sequence[str],
+    output: Path,
+    events: Path | None,
+    stream: bool,
+    state: Path | None,
+    options: Options,
+    inputs: InputOptions,
+) -> None:
+    """Write one assignment for each document in FILES, in order, under the final model.
+
+    A FILE of - is standard input, and implies --stream. With --state, it goes on from the model
+    in that folder, and saves the new one there at the end.
+    """
+    written = [path.resolve() for path in (output, events) if path and str(path) != "-"]
+    if len(set(written)) < len(written) or any(Path(name).resolve() in written for name in files):
+        raise click.UsageError("--output and --events must differ from each other and from FILES")
+
+    with read_ahead(files, inputs) as batches:
+        from tagsim.files.job import Job
+
+        Job(files, output, events, state, options).run(batches, stream=stream or "-" in files)

@@ -1,0 +1,1 @@
+"""The demo and its sample of real data."""

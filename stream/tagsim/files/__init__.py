@@ -1,0 +1,1 @@
+"""Runs over files: the same learner as the service, driven by document counts."""

@@ -1,0 +1,92 @@
+"""`tagsim cluster` from end to end: the state, the run and the output files."""
+
+import asyncio
+import gc
+import os
+import sys
+from collections.abc import Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
+from dataclasses import dataclass
+from itertools import chain, islice
+from pathlib import Path
+from typing import IO
+
+import click
+
+from tagsim.batch import Batch
+from tagsim.files.progress import Tally
+from tagsim.files.run import Run, covering
+from tagsim.outputs import Assignment, json_lines
+from tagsim.state.folder import open_folder
+from tagsim.state.ledger import Ledger
+from tagsim.state.schema import Head
+from tagsim.tables import CLUSTER_COLUMNS, print_table
+from tagsim.terminal import printable
+from tagsim_core.learner import Learner
+from tagsim_core.model import Model
+from tagsim_core.options import Options
+
+SUMMARY_CLUSTERS = 20
+
+
+@dataclass(frozen=True)
+class Job:
+    files: Sequence[str]
+    output: Path
+    events: Path | None
+    state: Path | None
+    options: Options
+
+    def run(self, source: Iterable[tuple[Batch, int]], *, stream: bool) -> None:
+        # A batch makes thousands of objects and no cycles.
+        gc.freeze()
+        tally = Tally(self.files)
+        to_terminal = str(self.output) == "-" and sys.stdout.isatty()
+        with ExitStack() as stack:
+            store = self.state and stack.enter_context(open_folder(self.state, write=True))
+            head = (store and asyncio.run(store.head())) or Head(self.options)
+            batches = tally.watch(source, bar=not (stream and to_terminal))
+            # Unreadable input is found here, before any output file is emptied.
+            first = list(islice(batches, 1 if stream else None))
+            options = self.options
+            if not stream:
+                options = covering(options, head.documents + tally.documents)
+            ledger = (
+                asyncio.run(Ledger.recover(store, head, options))
+                if store
+                else Ledger(Learner(options))
+            )
+
+            output = stack.enter_context(click.open_file(self.output, "wb"))
+            events = stack.enter_context(click.open_file(self.events or os.devnull, "wb"))
+            spare = stack.enter_context(ThreadPoolExecutor(1))
+            run = Run(ledger, head, lambda updates: _write(events, json_lines(updates)), spare)
+            made = (
+                run.stream(chain(first, batches), refit=bool(store)) if stream else run.whole(first)
+            )
+            for records in made:
+                model = ledger.learner.model
+                _write(output, _readable(records, model) if to_terminal else json_lines(records))
+            if store:
+                asyncio.run(ledger.save(store, run.head))
+
+        if sys.stderr.isatty() and run.head.clusters:
+            print_table(run.head.clusters[:SUMMARY_CLUSTERS], CLUSTER_COLUMNS, stderr=True)
+        tally.summarise(f"{len(run.head.clusters):,} clusters")
+
+
+def _write(file: IO[bytes], data: bytes) -> None:
+    file.write(data)
+    file.flush()
+
+
+def _readable(records: list[Assignment], model: Model) -> bytes:
+    labels = dict(zip(model.ids.tolist(), model.labels, strict=True))
+    lines = (
+        f"{record.id:<24} {record.cluster:>4} {record.similarity:.2f} {labels[record.cluster]}"
+        if record.cluster is not None
+        else f"{record.id:<24}    - {'deleted' if record.deleted else 'fits nothing'}"
+        for record in records
+    )
+    return "".join(f"{printable(line)}\n" for line in lines).encode()

@@ -1,0 +1,54 @@
+"""A commit's assignments, updates and rejected records, as records of the output topics."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from aiokafka import TopicPartition
+
+from tagsim.kafka.sending import Record, by_key
+from tagsim.kafka.settings import KafkaSettings
+from tagsim.outputs import json_lines
+from tagsim.state.store import Commit, Rejected
+
+# Room in a rejected record for its headers and Kafka's framing.
+OVERHEAD_BYTES = 4096
+REASON_BYTES = 2048
+
+
+@dataclass(frozen=True)
+class Emitter:
+    kafka: KafkaSettings
+    partitions: dict[str, int]
+    rejected_limit: int
+
+    def records(self, commit: Commit) -> dict[TopicPartition, Iterable[Record]]:
+        ids = [assignment.id.encode() for assignment in commit.assignments]
+        clusters = [b"%d" % update.cluster for update in commit.updates]
+        records = self._keyed("assignments", ids, json_lines(commit.assignments))
+        records |= self._keyed("clusters", clusters, json_lines(commit.updates))
+        if commit.rejected:
+            rejected = TopicPartition(self.kafka.topic("rejected"), 0)
+            records[rejected] = map(self._rejected, commit.rejected)
+        return records
+
+    def _keyed(
+        self, role: str, keys: list[bytes], lines: bytes
+    ) -> dict[TopicPartition, Iterable[Record]]:
+        topic = self.kafka.topic(role)
+        return by_key(topic, self.partitions[topic], keys, lines.split(b"\n")) if keys else {}
+
+    def _rejected(self, record: Rejected) -> Record:
+        reason = record.reason.encode(errors="backslashreplace")[:REASON_BYTES]
+        headers = [
+            ("reason", reason.decode(errors="ignore").encode()),
+            ("source_topic", record.topic.encode()),
+            ("source_partition", b"%d" % record.partition),
+            ("source_offset", b"%d" % record.offset),
+        ]
+        key, value, room = record.key, record.value, self.rejected_limit - OVERHEAD_BYTES
+        # A record that the topic refused would stop the stream for good.
+        if (size := len(key or b"") + len(value or b"")) > room:
+            key = key and key[: room // 2]
+            value = value and value[: room - len(key or b"")]
+            headers.append(("truncated_from_bytes", b"%d" % size))
+        return key, value, headers

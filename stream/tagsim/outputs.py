@@ -1,0 +1,74 @@
+"""The records that tagsim emits: assignments and cluster updates."""
+
+from collections.abc import Sequence
+from datetime import UTC, datetime
+from itertools import repeat
+from typing import Any, Literal
+
+import msgspec
+import numpy as np
+
+from tagsim_core.arrays import Flags
+from tagsim_core.census import Cluster, WeightedTag
+from tagsim_core.model import Assignments, Model
+
+Event = Literal["created", "updated", "merged", "split", "retired"]
+
+
+class Assignment(msgspec.Struct, omit_defaults=True, gc=False):
+    id: str
+    cluster: int | None
+    similarity: float
+    model: int
+    deleted: bool = False
+
+
+class Update(msgspec.Struct, omit_defaults=True, rename={"parent": "from"}):
+    event: Event
+    cluster: int
+    label: str
+    size: int
+    weight: float
+    trend: float
+    tags: list[WeightedTag]
+    model: int
+    time: datetime
+    into: int | None = None
+    parent: int | None = None
+
+
+json_lines = msgspec.json.Encoder().encode_lines
+
+
+def assignment_records(ids: list[str], deleted: Flags, found: Assignments) -> list[Assignment]:
+    clusters = found.clusters.astype(object)
+    clusters[found.clusters < 0] = None
+    similarities = np.round(found.similarities.astype(float), 4).tolist()
+    columns = ids, clusters.tolist(), similarities, repeat(found.model), deleted.tolist()
+    return list(map(Assignment, *columns))
+
+
+def cluster_updates(
+    before: Sequence[Cluster], after: Sequence[Cluster], model: Model
+) -> list[Update]:
+    """What to tell someone who knows `before`. No update names an id ahead of its birth."""
+    now = datetime.now(UTC).replace(microsecond=0)
+    parents = {change.cluster: change.other for change in model.changes if change.event == "split"}
+    old, new = {c.cluster: c for c in before}, {c.cluster: c for c in after}
+
+    def update(event: Event, cluster: Cluster, **links: Any) -> Update:
+        return Update(event, **vars(cluster), model=model.number, time=now, **links)
+
+    def successor(id: int) -> int | None:
+        return int(model.successors[id]) if model.successors[id] >= 0 else None
+
+    births = [
+        update("split" if id in parents else "created", new[id], parent=parents.get(id))
+        for id in sorted(new.keys() - old.keys())
+    ]
+    ends = [
+        update("retired" if successor(id) is None else "merged", old[id], into=successor(id))
+        for id in sorted(old.keys() - new.keys())
+    ]
+    changes = [update("updated", new[id]) for id in new if id in old and new[id] != old[id]]
+    return births + ends + changes

@@ -1,0 +1,79 @@
+"""The metrics that describe a worker's present state, read at each scrape."""
+
+from collections.abc import Iterator
+
+from prometheus_client.core import GaugeMetricFamily
+from prometheus_client.registry import Collector
+
+from tagsim.service.learning import Learning
+from tagsim.service.worker import Worker
+from tagsim.terminal import printable
+
+TOP_CLUSTERS = 20
+LABEL_LENGTH = 100
+
+
+def _gauge(name: str, help: str, value: float) -> GaugeMetricFamily:
+    return GaugeMetricFamily(f"tagsim_{name}", help, value)
+
+
+class Gauges(Collector):
+    """What is true of the whole stream comes from the learner alone, so that sums are right."""
+
+    def __init__(self, worker: Worker) -> None:
+        self._worker = worker
+
+    def collect(self) -> Iterator[GaugeMetricFamily]:
+        role, ready = self._worker.role, self._worker.ready.is_set()
+        learns = ready and isinstance(role, Learning)
+        yield _gauge("ready", "Whether the worker is taking documents.", ready)
+        yield _gauge("learner", "Whether this is the worker that learns.", learns)
+        yield _gauge("model_number", "The model in use.", role.model.number if role else 0)
+        if role and role.head.model:
+            made = role.head.model.time
+            yield _gauge("model_timestamp_seconds", "When the model in use was made.", made)
+        if learns and isinstance(role, Learning):
+            yield from _of_corpus(role)
+            yield from _of_clusters(role)
+
+
+def _of_corpus(role: Learning) -> Iterator[GaugeMetricFamily]:
+    corpus, model = role.ledger.learner.corpus, role.model
+    yield _gauge("live_documents", "The documents that count now.", role.documents)
+    yield _gauge("unsmoothed_documents", "Those newer than the model.", corpus.seen - model.seen)
+    yield _gauge("model_rank", "The length of a tag's vector.", model.rank)
+    yield _gauge("model_dropped_pivots", "Pivots that vanished.", model.dropped_pivots)
+    yield _gauge("pair_sample_ratio", "The share whose pairs are counted.", role.pair_share)
+    yield _gauge("journal_ratio", "At 1, the next snapshot is due.", role.ledger.unsaved)
+    saved = role.head.snapshot.time if role.head.snapshot else role.started
+    yield _gauge("snapshot_timestamp_seconds", "The last snapshot, or else the start.", saved)
+
+    held = GaugeMetricFamily("tagsim_held", "What is in memory.", labels=["kind"])
+    caps = GaugeMetricFamily("tagsim_cap", "The cap on it.", labels=["kind"])
+    options = corpus.options
+    for kind, amount, cap in [
+        ("tags", len(corpus.vocabulary), options.max_tags),
+        ("pairs", corpus.counts.pair_total, options.max_pairs),
+        ("documents", min(len(corpus.memory), options.max_documents), options.max_documents),
+    ]:
+        held.add_metric([kind], amount)
+        caps.add_metric([kind], cap)
+    yield from (held, caps)
+
+
+def _of_clusters(role: Learning) -> Iterator[GaugeMetricFamily]:
+    clusters = sorted(role.clusters(), key=lambda cluster: -cluster.weight)
+    total = sum(cluster.weight for cluster in clusters)
+    largest = clusters[0].weight / total if total else 0
+    yield _gauge("clusters", "Live clusters.", len(clusters))
+    yield _gauge("largest_cluster_ratio", "The heaviest cluster's share of the weight.", largest)
+    for field, help in [
+        ("size", "Documents in each of the heaviest clusters."),
+        ("weight", "The same, faded by the half-life."),
+        ("trend", "Its share of the newest documents over its usual share."),
+    ]:
+        family = GaugeMetricFamily(f"tagsim_cluster_{field}", help, labels=["cluster", "label"])
+        for cluster in clusters[:TOP_CLUSTERS]:
+            names = [str(cluster.cluster), printable(cluster.label[:LABEL_LENGTH])]
+            family.add_metric(names, getattr(cluster, field))
+        yield family

@@ -1,0 +1,79 @@
+"""Runs the app until a signal or a fault, and makes sure that it then ends."""
+
+import asyncio
+import gc
+import logging
+import os
+import signal
+import sys
+from collections.abc import Awaitable, Callable
+from threading import Timer
+
+from tagsim.inputs.options import InputOptions
+from tagsim.kafka.settings import KafkaSettings
+from tagsim.service.app import App
+from tagsim.service.settings import ServiceSettings
+from tagsim.service.worker import Worker
+from tagsim_core.options import Options
+
+log = logging.getLogger(__name__)
+
+# Time for the last commit and snapshot. Giving up loses nothing: the journal has it all.
+GRACE_SECONDS = 6.0
+DEADLINE_SECONDS = 8.5
+
+
+def run_service(
+    options: Options,
+    inputs: InputOptions,
+    kafka: KafkaSettings,
+    settings: ServiceSettings,
+    client: Callable[[str], Awaitable[None]] | None = None,
+) -> None:
+    """With a `client`, which is given the service's URL, the service ends when that returns."""
+    # A batch makes thousands of records and no cycles, so collecting often is wasted.
+    gc.freeze()
+    gc.set_threshold(200_000)
+    # A thread that is smoothing must hand the interpreter back before a request notices.
+    sys.setswitchinterval(0.001)
+    asyncio.run(_run(Worker(options, inputs, settings.smooth_every), kafka, settings, client))
+
+
+async def _run(
+    worker: Worker,
+    kafka: KafkaSettings,
+    settings: ServiceSettings,
+    client: Callable[[str], Awaitable[None]] | None,
+) -> None:
+    loop, signalled = asyncio.get_running_loop(), asyncio.Event()
+
+    def on_signal(*_: object) -> None:
+        # Not on the loop, which may be the very thing that hangs.
+        _exit_in(DEADLINE_SECONDS, 0)
+        loop.call_soon_threadsafe(signalled.set)
+
+    for number in (signal.SIGTERM, signal.SIGINT):
+        signal.signal(number, on_signal)
+
+    app = App(worker, kafka, settings)
+    await app.start()
+    stream = app.stream_service.work
+    ends = [stream, asyncio.ensure_future(signalled.wait())]
+    if client:
+        ends.append(asyncio.ensure_future(client(app.http.url)))
+    try:
+        done, _ = await asyncio.wait(ends, return_when=asyncio.FIRST_COMPLETED)
+        log.info("Stopping")
+        worker.stopping = True
+        if worker.ready.is_set():
+            done |= (await asyncio.wait([stream], timeout=GRACE_SECONDS))[0]
+        for end in done:
+            end.result()
+    finally:
+        await app.stop()
+
+
+def _exit_in(seconds: float, code: int) -> None:
+    timer = Timer(seconds, os._exit, [code])
+    timer.daemon = True
+    timer.start()

@@ -1,0 +1,1 @@
+"""What tagsim stores, and how it comes back."""

@@ -1,0 +1,80 @@
+"""What is stored. A change here, or to the core's classes in it, is a new format version."""
+
+from dataclasses import dataclass, field
+from typing import Literal, TypeAlias
+
+from tagsim.outputs import Update
+from tagsim_core.arrays import Ints
+from tagsim_core.census import Cluster
+from tagsim_core.corpus import CorpusState
+from tagsim_core.documents import Documents
+from tagsim_core.model import Model
+from tagsim_core.options import Options
+from tagsim_core.related import TagCounts
+
+Shelf: TypeAlias = Literal["snapshot", "model"]
+Offsets: TypeAlias = dict[int, int]
+"""By partition of the input topic: the next record to read."""
+
+
+@dataclass(frozen=True)
+class Blob:
+    """Where a store put something large. It is part of the state once a head names it."""
+
+    shelf: Shelf
+    name: str
+    time: float
+    start: int = 0
+    end: int = 0
+    """In Kafka, its chunks lie between these two offsets."""
+
+
+@dataclass(frozen=True)
+class Cursor:
+    """How much of the journal has been counted: all before `position`, and the entries `ahead`."""
+
+    position: int = 0
+    ahead: dict[str, int] = field(default_factory=dict)
+    """By an entry's name, the position where it ends."""
+
+
+@dataclass(frozen=True)
+class Entry:
+    """One batch in the journal: its documents, and the cluster that each was given."""
+
+    documents: Documents
+    clusters: Ints
+    offsets: Offsets
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    options: Options
+    corpus: CorpusState
+    model: Model
+    cursor: Cursor
+    offsets: Offsets
+
+
+@dataclass(frozen=True)
+class Publication:
+    """A model, with counts for the read routes of the other workers if there are any."""
+
+    model: Model
+    tags: TagCounts | None
+
+
+@dataclass(frozen=True)
+class Head:
+    """The root of the state. The last one committed says what everything else is."""
+
+    options: Options
+    snapshot: Blob | None = None
+    model: Blob | None = None
+    model_number: int = 0
+    offsets: Offsets = field(default_factory=dict)
+    documents: int = 0
+    clusters: list[Cluster] = field(default_factory=list)
+    """As last announced."""
+    events: list[Update] = field(default_factory=list)
+    """The latest births, merges, splits and retirements, oldest first."""

@@ -1,0 +1,65 @@
+"""What a worker needs from the place that keeps its state: a folder, or Kafka."""
+
+from collections.abc import AsyncIterator, Sequence
+from dataclasses import dataclass, field
+from typing import Protocol
+
+from tagsim.outputs import Assignment, Update
+from tagsim.state.schema import Blob, Cursor, Entry, Head, Offsets, Shelf
+
+
+@dataclass(frozen=True)
+class Rejected:
+    """A Kafka record that is no document, as it came."""
+
+    key: bytes | None
+    value: bytes | None
+    reason: str
+    topic: str
+    partition: int
+    offset: int
+
+
+@dataclass
+class Commit:
+    """What one step of a worker makes durable, all of it or none."""
+
+    entry: Entry | None = None
+    head: Head | None = None
+    assignments: Sequence[Assignment] = ()
+    updates: Sequence[Update] = ()
+    rejected: Sequence[Rejected] = ()
+    offsets: Offsets = field(default_factory=dict)
+
+    def __bool__(self) -> bool:
+        return bool(self.entry or self.head or self.offsets)
+
+
+class Store(Protocol):
+    """A journal of entries, two shelves of blobs and a head. Any call may wait or raise."""
+
+    @property
+    def behind(self) -> bool:
+        """Whether the journal holds more than `entries` has had at hand."""
+
+    async def head(self) -> Head | None:
+        """The last head committed before this call."""
+
+    async def put(self, shelf: Shelf, data: bytes) -> Blob:
+        """Store a blob. This may overlap other calls."""
+
+    async def get(self, blob: Blob) -> bytes: ...
+
+    def entries(self, cursor: Cursor, *, wait: bool) -> AsyncIterator[tuple[Entry | None, Cursor]]:
+        """Entries past the cursor, each with the cursor past it. None only moves the cursor.
+
+        With `wait` that is all committed before this call, and without it those at hand.
+        """
+
+    async def commit(self, commit: Commit, cursor: Cursor) -> Cursor:
+        """Returns the cursor with the commit's own entry counted."""
+
+    async def drop_blobs(self, before: Blob) -> None:
+        """Free what lies on a blob's shelf before it."""
+
+    async def drop_entries(self, before: Cursor) -> None: ...

@@ -1,0 +1,36 @@
+"""Results as a table on a terminal, and as JSON Lines anywhere else."""
+
+import sys
+from collections.abc import Sequence
+from typing import Any
+
+import msgspec
+
+from tagsim.terminal import printable
+
+CLUSTER_COLUMNS = ("cluster", "size", "trend", "label")
+
+
+def show(records: Sequence[Any], columns: Sequence[str]) -> None:
+    if sys.stdout.isatty():
+        print_table(records, columns)
+    else:
+        sys.stdout.buffer.write(msgspec.json.Encoder().encode_lines(records))
+        sys.stdout.buffer.flush()
+
+
+def print_table(records: Sequence[Any], columns: Sequence[str], stderr: bool = False) -> None:
+    from rich.console import Console
+    from rich.table import Table
+    from rich.text import Text
+
+    table = Table(box=None, pad_edge=False)
+    for name in columns:
+        table.add_column(name, justify="left" if name in ("label", "tag") else "right")
+    for record in msgspec.to_builtins(records):
+        table.add_row(*(Text(_cell(record[name])) for name in columns))
+    Console(stderr=stderr).print(table)
+
+
+def _cell(value: object) -> str:
+    return f"{value:.2f}" if isinstance(value, float) else printable(str(value))

@@ -1,0 +1,163 @@
+"""The routes under /api."""
+
+import asyncio
+from collections.abc import Callable
+from uuid import uuid4
+
+import msgspec
+from aiohttp import web
+
+from tagsim.batch import Batch
+from tagsim.errors import TagsimError
+from tagsim.outputs import Assignment, assignment_records
+from tagsim.search.requests import BadRequest, TooLarge
+from tagsim.service import metrics
+from tagsim.service.delivery import Unavailable
+from tagsim.service.role import Role
+from tagsim.service.searcher import Searcher
+from tagsim.service.worker import Worker
+from tagsim_core.tagsets import TagSets
+
+MAX_BODY_BYTES = 16 * 2**20
+# A longer body is decoded in a thread, so that other requests are answered meanwhile.
+INLINE_BODY_BYTES = 256 * 1024
+MAX_LIMIT = 1000
+
+
+def respond(value: object, status: int = 200) -> web.Response:
+    body = msgspec.json.encode(value)
+    return web.Response(body=body, status=status, content_type="application/json")
+
+
+class Api:
+    def __init__(self, worker: Worker, searcher: Searcher) -> None:
+        self._worker, self._searcher = worker, searcher
+
+    def routes(self) -> list[web.RouteDef]:
+        return [
+            web.get("/api/status", self.status),
+            web.get("/api/clusters", self.clusters),
+            web.get("/api/clusters/{id}", self.cluster),
+            web.get("/api/events", self.events),
+            web.get("/api/tags/{tag:.+}", self.tag),
+            web.get("/api/suggest", self.suggest),
+            web.post("/api/assign", self.assign),
+            web.post("/api/documents", self.documents),
+            web.post("/api/search", self.search),
+        ]
+
+    @property
+    def role(self) -> Role:
+        if self._worker.role is None:
+            raise Unavailable("the worker has not loaded its state yet")
+        return self._worker.role
+
+    async def status(self, _: web.Request) -> web.Response:
+        role = self._worker.role
+        return respond(
+            {
+                "ready": self._worker.ready.is_set(),
+                "role": role and role.name,
+                "documents": role and role.documents,
+                "clusters": role and len(role.model.ids),
+                "tags": role and len(role.model.tags),
+                "model": role and role.model.number,
+                "pair_share": role and role.pair_share,
+            }
+        )
+
+    async def clusters(self, _: web.Request) -> web.Response:
+        return respond(self.role.clusters())
+
+    async def cluster(self, request: web.Request) -> web.Response:
+        """A merged id answers with the cluster that it ended up in."""
+        role, name = self.role, request.match_info["id"]
+        successors = role.model.successors
+        if not (name.isdecimal() and len(name) < 12 and int(name) < len(successors)):
+            raise web.HTTPNotFound(text="no cluster has had this id")
+        found = next((c for c in role.clusters() if c.cluster == successors[int(name)]), None)
+        if found is None:
+            raise web.HTTPGone(text=f"cluster {int(name)} was retired")
+        recent = self._worker.recent.of(found.cluster, role.model, _limit(request, 20))
+        return respond(vars(found) | {"recent": recent})
+
+    async def events(self, _: web.Request) -> web.Response:
+        return respond(self.role.head.events[::-1])
+
+    async def tag(self, request: web.Request) -> web.Response:
+        limit, neighbours = _limit(request, 20), await self.role.neighbours()
+        tag = request.match_info["tag"]
+        report = await asyncio.to_thread(neighbours.report, tag, limit) if neighbours else None
+        if report is None:
+            raise web.HTTPNotFound(text="no document holds this tag")
+        return respond(report)
+
+    async def suggest(self, request: web.Request) -> web.Response:
+        if not (tags := request.query.getall("tag", [])):
+            raise web.HTTPBadRequest(text="name the tags, as in ?tag=bread&tag=yeast")
+        limit, neighbours = _limit(request, 10), await self.role.neighbours()
+        found = self.role.predict(TagSets.of([tags]))
+        more = await asyncio.to_thread(neighbours.suggestions, tags, limit) if neighbours else []
+        return respond(
+            {
+                "cluster": int(found.clusters[0]) if found.clusters[0] >= 0 else None,
+                "similarity": round(float(found.similarities[0]), 4),
+                "suggestions": more,
+            }
+        )
+
+    async def assign(self, request: web.Request) -> web.Response:
+        """One document answers with one assignment, and several with an array."""
+        body = await _body(request)
+        batch = await self._decode(body, str)
+        found = self.role.predict(batch.documents.tags)
+        records = assignment_records(batch.ids, batch.documents.deleted, found)
+        if len(records) == 1 and not batch.rejections and not body.lstrip().startswith(b"["):
+            return respond(records[0])
+        return _outcomes(batch, records)
+
+    async def documents(self, request: web.Request) -> web.Response:
+        name = uuid4().hex
+        batch = await self._decode(await _body(request), lambda index: f"{name}:{index}")
+        return _outcomes(batch, await self._worker.submit(batch))
+
+    async def search(self, request: web.Request) -> web.Response:
+        try:
+            answer = await self._searcher.answer(await _body(request))
+        except BadRequest as error:
+            return respond({"error": str(error)}, 413 if isinstance(error, TooLarge) else 400)
+        return web.Response(body=answer, content_type="application/json")
+
+    async def _decode(self, body: bytes, place: Callable[[int], str]) -> Batch:
+        decode = self._worker.decoder.decode_body
+        try:
+            with metrics.STAGE_SECONDS.labels("decode").time():
+                if len(body) <= INLINE_BODY_BYTES:
+                    return decode(body, place)
+                return await asyncio.to_thread(decode, body, place)
+        except TagsimError as error:
+            raise Unavailable(str(error)) from error
+
+
+async def _body(request: web.Request) -> bytes:
+    if (request.content_length or 0) > MAX_BODY_BYTES:
+        raise web.HTTPRequestEntityTooLarge(MAX_BODY_BYTES, request.content_length or 0)
+    return await request.read()
+
+
+def _limit(request: web.Request, default: int) -> int:
+    text = request.query.get("limit", str(default))
+    if not (text.isdecimal() and len(text) < 5 and 1 <= int(text) <= MAX_LIMIT):
+        raise web.HTTPBadRequest(text=f"limit must be a number from 1 to {MAX_LIMIT}")
+    return int(text)
+
+
+def _outcomes(batch: Batch, assignments: list[Assignment]) -> web.Response:
+    """The assignments in order, with an error in the place of each record that is no document."""
+    refusals = [{"index": bad.index, "error": bad.reason} for bad in batch.rejections]
+    if refusals and not assignments:
+        return respond({"error": batch.rejections[0].reason, "rejected": refusals}, 400)
+    outcomes: list[object] = list(assignments)
+    for rejection, refusal in zip(batch.rejections, refusals, strict=True):
+        outcomes.insert(rejection.index, refusal)
+    return respond(outcomes)

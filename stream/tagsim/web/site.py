@@ -1,0 +1,41 @@
+"""The web application: health, metrics and the API behind one guard."""
+
+import logging
+
+from aiohttp import web
+from prometheus_client import REGISTRY
+from prometheus_client.aiohttp import make_aiohttp_handler
+
+from tagsim.service.gauges import Gauges
+from tagsim.service.searcher import Searcher
+from tagsim.service.settings import ServiceSettings
+from tagsim.service.worker import Worker
+from tagsim.web.api import MAX_BODY_BYTES, Api, respond
+from tagsim.web.guard import guard, is_loopback, json_errors
+
+log = logging.getLogger(__name__)
+
+
+def build_site(worker: Worker, searcher: Searcher, settings: ServiceSettings) -> web.Application:
+    async def health(_: web.Request) -> web.Response:
+        if worker.healthy:
+            return respond({"healthy": True})
+        return respond({"healthy": False, "error": "the loop has stopped making progress"}, 503)
+
+    async def readiness(_: web.Request) -> web.Response:
+        if worker.ready.is_set():
+            return respond({"ready": True})
+        return respond({"ready": False, "error": "recovering, or waiting for the broker"}, 503)
+
+    if not (is_loopback(settings.host) or settings.token):
+        log.warning("Without TAGSIM_TOKEN, only metrics and health answer on %s", settings.host)
+    REGISTRY.register(Gauges(worker))
+    site = web.Application(
+        middlewares=[json_errors, guard(settings.host, settings.token)],
+        client_max_size=MAX_BODY_BYTES,
+    )
+    site.add_routes(Api(worker, searcher).routes())
+    site.router.add_get("/healthz", health)
+    site.router.add_get("/readyz", readiness)
+    site.router.add_get("/metrics", make_aiohttp_handler())
+    return site

@@ -1,0 +1,144 @@
+import json
+from collections import Counter
+
+import pytest
+from confluent_kafka import Producer
+from confluent_kafka.admin import ConfigResource
+
+from tests.support.documents import topical
+from tests.support.processes import eventually, run, write_lines
+
+
+def test_ten_documents_get_ten_answers(stream, serve):
+    serve(*stream.arguments, "--k", 2).ready()
+    documents = topical(10, ["bread", "guitar"])
+    stream.produce(documents)
+    answers = {answer["id"]: answer for answer in stream.read("assignments", 10)}
+    assert len(stream.messages("assignments")) == len(answers) == 10
+    pairs = {(d["label"], answers[d["id"]]["cluster"]) for d in documents}
+    assert len(pairs) == len({cluster for _, cluster in pairs} - {None}) == 2
+    assert all(
+        m.key().decode() == json.loads(m.value())["id"] for m in stream.messages("assignments")
+    )
+
+
+def test_updates_describe_every_cluster_on_a_compacted_topic(stream, serve, tmp_path):
+    run("send", write_lines(tmp_path / "in.jsonl", topical(3000)), *stream.arguments)
+    service = serve(*stream.arguments).ready()
+    sizes = Counter(answer["cluster"] for answer in stream.read("assignments", 3000))
+    assert len(sizes) == 3
+    eventually(lambda: {u["cluster"]: u["size"] for u in stream.read("clusters")} == sizes)
+    first = stream.read("clusters")[0]
+    assert first["event"] == "created"
+    assert first.keys() == {*"event cluster label size weight trend tags model time".split()}
+    assert {m.key() for m in stream.messages("clusters")} == {b"%d" % id for id in sizes}
+    topic = ConfigResource("topic", stream.topic("clusters"))
+    assert (
+        stream.admin.describe_configs([topic])[topic].result()["cleanup.policy"].value == "compact"
+    )
+    assert service.metric("tagsim_documents_total", outcome="assigned") == 3000
+    eventually(lambda: service.metric("tagsim_lag_records") == 0)
+
+
+def test_bad_records_are_rejected_as_they_came_and_the_stream_goes_on(stream, serve):
+    bad = [b"not json", b"\xff\xfe", b'{"id": 1, "tags": 7.5}', b"[" * 100_000, b""]
+    stream.create().produce([*topical(50), *((b"k", v) for v in bad), *topical(50, start=50)])
+    serve(*stream.arguments).ready()
+    assert len(stream.read("assignments", 100)) == 100
+    rejected = stream.messages("rejected")
+    assert [(m.key(), m.value()) for m in rejected] == [(b"k", value) for value in bad]
+    headers = [dict(message.headers()) for message in rejected]
+    assert [int(header["source_offset"]) for header in headers] == [50, 51, 52, 53, 54]
+    assert all(header["reason"] for header in headers)
+
+
+@pytest.mark.parametrize(("limit", "whole"), [(None, True), ("100000", False)])
+def test_a_huge_record_cannot_block_the_stream(stream, serve, limit, whole):
+    if limit:
+        stream.create("rejected", **{"max.message.bytes": limit})
+    huge = json.dumps({"id": "big", "tags": ["x" * 3_000_000]}).encode()
+    config = {"compression.type": "zstd", "message.max.bytes": 10**7}
+    stream.create().produce([(b"big", huge), *topical(20)], **config)
+    serve(*stream.arguments).ready()
+    assert len(stream.read("assignments", 20)) == 20
+    (rejected,) = stream.messages("rejected")
+    assert huge.startswith(rejected.value())
+    assert (rejected.value() == huge) == whole
+    assert ("truncated_from_bytes" in dict(rejected.headers())) != whole
+
+
+def test_every_codec_is_read_and_aborted_input_is_not(stream, serve):
+    stream.create()
+    for number, codec in enumerate(["gzip", "snappy", "lz4", "zstd"]):
+        stream.produce(topical(100, start=100 * number), **{"compression.type": codec})
+    producer = Producer(stream.config | {"transactional.id": stream.name})
+    producer.init_transactions()
+    producer.begin_transaction()
+    producer.produce(stream.topic("documents"), json.dumps({"id": "aborted", "tags": ["x"]}))
+    producer.flush()
+    producer.abort_transaction()
+    stream.produce(topical(1, start=400))
+    serve(*stream.arguments).ready()
+    assert {a["id"] for a in stream.read("assignments", 401)} == {f"d{n}" for n in range(401)}
+
+
+def test_edits_deletions_and_tombstones(stream, serve):
+    service = serve(*stream.arguments, "--half-life", "off").ready()
+    stream.produce([*topical(100), *({"id": id, "tags": ["old", "both"]} for id in "abc")])
+    stream.produce(
+        [{"id": "a", "tags": ["new", "both"]}, {"id": "b", "deleted": True}, ("c", None)]
+    )
+    answers = stream.read("assignments", 106)
+    assert sorted((a["id"], a["cluster"]) for a in answers if a.get("deleted")) == [
+        ("b", None),
+        ("c", None),
+    ]
+    eventually(lambda: service.get("/api/status")["documents"] == 101)
+    assert service.status_of("/api/tags/old") == 404
+    assert service.get("/api/tags/both")["count"] == 1
+
+
+def test_a_clean_restart_keeps_the_model_and_repeats_nothing(stream, serve):
+    service = serve(*stream.arguments).ready()
+    stream.produce(topical(2000))
+    stream.read("assignments", 2000)
+    eventually(lambda: service.get("/api/status")["documents"] == 2000)
+    probes = topical(20, start=5000)
+
+    def view():
+        return service.get("/api/clusters"), service.post("/api/assign", probes)
+
+    before = eventually(lambda: service.metric("tagsim_unsmoothed_documents") < 40 and view())
+    assert service.stop() == 0
+    assert service.start().ready() and view() == before
+    stream.produce(topical(1, start=2000))
+    assert len({a["id"] for a in stream.read("assignments", 2001)}) == 2001
+    assert len(stream.read("assignments")) == 2001
+
+
+def test_posted_documents_reach_the_assignments_topic(stream, serve):
+    answers = serve(*stream.arguments).ready().post("/api/documents", topical(30))
+    assert sorted(stream.read("assignments", 30), key=str) == sorted(answers, key=str)
+
+
+def test_a_wrong_mapping_stops_before_anything_is_committed(stream, serve):
+    stream.create().produce({"id": d["id"], "zorks": d["tags"]} for d in topical(2000))
+    service = serve(*stream.arguments)
+    assert service.wait() == 1
+    assert "zorks" in service.log
+    assert not stream.messages("assignments")
+    serve(*stream.arguments, "--tags-field", "zorks").ready()
+    assert all(answer["cluster"] is not None for answer in stream.read("assignments", 2000))
+
+
+def test_queries_are_answered_under_their_ids(stream, serve):
+    texts = ["jaguar car engine", "jaguar car dealer", "jaguar cat jungle", "jaguar jungle cat"]
+    results = [{"id": number, "text": text} for number, text in enumerate(texts)]
+    request = json.dumps({"id": "inner", "query": "jaguar", "documents": results})
+    stream.create("queries").produce([("r1", request), (None, request), ("r3", "?")], "queries")
+    serve(*stream.arguments).ready()
+    stream.read("answers", 3)
+    answers = {m.key(): json.loads(m.value()) for m in stream.messages("answers")}
+    assert len(answers[b"r1"]["clusters"]) == 2
+    assert answers[b"inner"] == answers[b"r1"]
+    assert "error" in answers[b"r3"]
