@@ -23,18 +23,26 @@ STRAY = 0.4
 
 def topics(similar: Floats, min_size: int = 2) -> list[Ints]:
     """Disjoint groups of rows. A row that belongs nowhere is in none of them."""
+    # Long pages share so many everyday words that all of them are somewhat alike.
+    similar = np.maximum(similar - _background(squareform(similar, checks=False), 0.25), 0)
     links = similar - np.diag(similar.diagonal())
     linked = np.flatnonzero(links.any(axis=1))
     if not len(linked):
         return []
-    among = np.ix_(linked, linked)
-    pairs = len(links) * (len(links) - 1)
-    groups = _average_link(_smoothed(similar[among], links[among]), pairs)
+    similar, links = (matrix[np.ix_(linked, linked)] for matrix in (similar, links))
+    groups = _average_link(_smoothed(similar, links))
     for _ in range(ROUNDS):
-        groups = _moved(groups, links[among], CONTRAST * links.sum() / pairs)
+        groups = _moved(groups, links)
     members = (np.flatnonzero(groups == group) for group in np.unique(groups))
-    kept = (_without_strays(linked[rows], links) for rows in members if len(rows) >= min_size)
+    kept = (linked[_without_strays(rows, links)] for rows in members if len(rows) >= min_size)
     return [rows for rows in kept if len(rows) >= min_size]
+
+
+def _background(pairs: Floats, share: float) -> float:
+    """The similarity that all but `share` of the pairs reach, trusted less when they are few."""
+    if not len(pairs):
+        return 0.0
+    return float(np.quantile(pairs, share)) * 0.95 * len(pairs) / (len(pairs) + 50)
 
 
 def _smoothed(similar: Floats, links: Floats) -> Floats:
@@ -51,20 +59,23 @@ def _smoothed(similar: Floats, links: Floats) -> Floats:
     return smoothed
 
 
-def _average_link(similar: Floats, pairs: int) -> Ints:
-    condensed = squareform(similar, checks=False)
-    cut = np.sqrt(ONE_TOPIC * 2 * condensed.sum() / pairs)
-    tree = linkage(np.maximum(1 - condensed, 0), "average")
+def _average_link(similar: Floats) -> Ints:
+    pairs = squareform(similar, checks=False)
+    floor = _background(pairs, 0.02)
+    pairs = np.clip((pairs - floor) / (1 - floor), 0, 1)
+    cut = np.sqrt(ONE_TOPIC * pairs.mean())
+    tree = linkage(1 - pairs, "average")
     groups: Ints = fcluster(tree, 1 - cut, "distance") - 1
     return groups
 
 
-def _moved(groups: Ints, links: Floats, expected: float) -> Ints:
-    """Each row in the group that it is tied to most, beyond `expected` a member.
+def _moved(groups: Ints, links: Floats) -> Ints:
+    """Each row in the group that it is tied to most, beyond what its size would explain.
 
     Average link never revisits a merge, and its early ones rest on a word or two.
     """
     rows = np.arange(len(groups))
+    expected = CONTRAST * links.sum() / (len(rows) * (len(rows) - 1))
     members = csr_array((np.ones(len(groups), links.dtype), (groups, rows)))
     sizes = np.bincount(groups)
     ties = members @ links

@@ -11,11 +11,10 @@ from tagsim.search.languages import AUTO, language_of
 
 T = TypeVar("T")
 
-SYNONYMS = {
-    "text": ("snippet", "description", "content", "body", "summary"),
-    "url": ("link", "href"),
-}
-"""What search engines call these fields."""
+TEXT_SYNONYMS = ("snippet", "description", "content", "body", "summary")
+"""What search engines call the text."""
+CONTENT_FIELDS = ("text", "title", "html", "tags", *TEXT_SYNONYMS)
+RESULT_LISTS = ("documents", "results", "items")
 
 
 def converted(value: object, kind: type[T], place: str) -> T:
@@ -23,6 +22,20 @@ def converted(value: object, kind: type[T], place: str) -> T:
         return msgspec.convert(value, kind, strict=False)
     except msgspec.ValidationError as error:
         raise BadRequest(f"{place}: {error}") from error
+
+
+def unwrapped(value: Any) -> tuple[dict[str, Any], list[Any]]:
+    """A JSON value as the fields around its records, and those: one, an array or a request."""
+    if isinstance(value, list):
+        return {}, value
+    for name in RESULT_LISTS:
+        if isinstance(value, dict) and isinstance(value.get(name), list):
+            return _filled(value), value[name]
+    return {}, [value]
+
+
+def _filled(fields: Mapping[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in fields.items() if value is not None}
 
 
 class Settings(Struct, frozen=True):
@@ -49,7 +62,6 @@ class Result(Struct):
     id: str | int | None = None
     text: str = ""
     title: str = ""
-    url: str = ""
     html: str = ""
     tags: list[str] | str = []
     query: str = ""
@@ -63,12 +75,11 @@ class Result(Struct):
             return cls(text=record)
         if not isinstance(record, Mapping):
             raise BadRequest(f"{place}: expected an object or a text, got {type(record).__name__}")
-        fields: dict[str, Any] = {key: value for key, value in record.items() if value is not None}
-        for name, synonyms in SYNONYMS.items():
-            for synonym in synonyms:
-                if isinstance(fields.get(synonym), str):
-                    fields.setdefault(name, fields[synonym])
-        if record.keys().isdisjoint(cls.__struct_fields__[:-1]) and not fields.keys() & SYNONYMS:
+        fields = _filled(record)
+        for synonym in TEXT_SYNONYMS:
+            if isinstance(fields.get(synonym), str) and not fields.get("text"):
+                fields["text"] = fields[synonym]
+        if record.keys().isdisjoint(("id", *CONTENT_FIELDS)):
             raise BadRequest(f"{place}: expected a result, with a text, title, html or tags")
         return converted(fields, cls, place)
 

@@ -8,13 +8,13 @@ import msgspec
 
 from tagsim.search.clustering import MAX_RESULTS, answer, results_of
 from tagsim.search.errors import BadRequest, TooLarge
-from tagsim.search.records import Result, Settings, converted
+from tagsim.search.records import CONTENT_FIELDS, Result, Settings, converted, unwrapped
 
 __all__ = ["MAX_BYTES", "MAX_RESULTS", "BadRequest", "TooLarge", "answer_request"]
 
 MAX_BYTES = 8 * 2**20
 MAX_QUERIES = 50
-RESULT_LISTS = ("documents", "results")
+EXPECTED = 'expected {"query": "...", "documents": [...]}, or an array or JSON Lines of results'
 
 
 class Request(Settings, frozen=True):
@@ -49,16 +49,14 @@ def _decoded(body: bytes) -> list[Any]:
 
 def _opened(values: list[Any]) -> tuple[dict[str, Any], list[Any]]:
     """A request's own fields, and its records."""
-    match values:
-        case []:
-            raise BadRequest('the request is empty; expected {"query": ..., "documents": [...]}')
-        case [list() as records]:
-            return {}, records
-        case [{"documents": records} as fields] | [{"results": records} as fields]:
-            if not isinstance(records, list):
-                raise BadRequest("request: expected the documents in an array")
-            return {key: value for key, value in fields.items() if value is not None}, records
-    return {}, values
+    if len(values) > 1:
+        return {}, values
+    value = values[0] if values else {}
+    fields, records = unwrapped(value)
+    # A request whose list is missing or misnamed must not pass for one result without words.
+    if isinstance(value, dict) and not fields and value.keys().isdisjoint(CONTENT_FIELDS):
+        raise BadRequest(EXPECTED)
+    return fields, records
 
 
 def _by_query(results: Sequence[Result], query: str) -> dict[str, list[Result]]:

@@ -1,0 +1,106 @@
+"""Scoring the clusters of tagged documents, by their labels or by hidden tags."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import TypeAlias
+
+import numpy as np
+
+from tagsim.errors import TagsimError
+from tagsim.inputs.batching import BATCH_SIZE
+from tagsim_core.arrays import Ints
+from tagsim_core.documents import Documents
+from tagsim_core.driver import Driver
+from tagsim_core.learner import Learner
+from tagsim_core.model import Assignments
+from tagsim_core.options import Options
+from tagsim_core.scores import Agreement, hidden_tag_rate, hide_tags
+from tagsim_core.tagsets import TagSets
+from tagsim_core.vocabulary import tag_key
+
+Scores: TypeAlias = dict[str, str | float]
+
+
+def surviving_rows(documents: Documents) -> Ints:
+    """The last version of each document that was not deleted, in order."""
+    _, from_end = np.unique(documents.keys[::-1], return_index=True)
+    last = np.sort(len(documents) - 1 - from_end)
+    return last[~documents.deleted[last]]
+
+
+def taken(documents: Documents, rows: Ints) -> Documents:
+    tags = documents.tags.take(rows)
+    return Documents(documents.keys[rows], tags, documents.times[rows], documents.deleted[rows])
+
+
+def score_by_labels(
+    documents: Documents, labels: Sequence[str | None], options: Options
+) -> list[Scores]:
+    """All documents are clustered, and those with a label are scored."""
+    judged = [row for row, label in enumerate(labels) if label is not None]
+    classes = [labels[row] for row in judged]
+
+    def scores(clusters: Ints) -> dict[str, float]:
+        agreement = Agreement.of(classes, clusters[judged].tolist())
+        return {
+            "classes": len(agreement.class_sizes),
+            "purity": agreement.purity(),
+            "mi": agreement.paper_mutual_information(),
+            "ami": agreement.ami(),
+            "ari": agreement.ari(),
+            "f": agreement.f_measure(),
+            "homogeneity": agreement.homogeneity(),
+        }
+
+    stages = _assignments(documents, options).items()
+    return [_row(stage, clusters, scores(clusters)) for stage, clusters in stages]
+
+
+def score_by_hidden_tags(documents: Documents, options: Options) -> list[Scores]:
+    """The model never sees the hidden tags."""
+    visible, hidden = hide_tags(_distinct(documents.tags), options.seed)
+    if not (tested := int((hidden >= 0).sum())):
+        raise TagsimError(
+            "No document has three tags, so none can be hidden. Name a label with --label-field."
+        )
+    stages = _assignments(replace(documents, tags=visible), options).items()
+    return [
+        _row(
+            stage,
+            clusters,
+            {"hidden": tested, "hidden_tag_rate": hidden_tag_rate(visible, hidden, clusters)},
+        )
+        for stage, clusters in stages
+    ]
+
+
+def _assignments(documents: Documents, options: Options) -> dict[str, Ints]:
+    """Each document's cluster as it left the stream, and under the last model."""
+    driver = Driver(Learner(options))
+    starts = range(BATCH_SIZE, len(documents), BATCH_SIZE)
+    batches = [taken(documents, rows) for rows in np.split(np.arange(len(documents)), starts)]
+    outputs = (output for batch in batches for output in driver.feed(batch))
+    emitted = [output.clusters for output in outputs if isinstance(output, Assignments)]
+    list(driver.finish())
+    final = [driver.learner.predict(batch.tags).clusters for batch in batches]
+    return {"emitted": np.concatenate(emitted), "final": np.concatenate(final)}
+
+
+def _row(stage: str, clusters: Ints, scores: dict[str, float]) -> Scores:
+    counts = {
+        "documents": len(clusters),
+        "clusters": len(np.unique(clusters[clusters >= 0])),
+        "unassigned": int((clusters < 0).sum()),
+    }
+    return {"stage": stage, **counts, **{name: round(value, 4) for name, value in scores.items()}}
+
+
+def _distinct(tags: TagSets) -> TagSets:
+    """Each tag once in a set, or a hidden tag could stay behind in another spelling."""
+    keys = [tag_key(spelling) for spelling in tags.spellings]
+    return TagSets.of(
+        [
+            dict.fromkeys(filter(None, map(keys.__getitem__, entries)))
+            for entries in np.split(tags.entries, tags.bounds[1:-1])
+        ]
+    )
