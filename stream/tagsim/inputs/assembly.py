@@ -1,6 +1,7 @@
 """Checking a draft, whatever it was read from, and making a batch of it."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from itertools import compress
 from typing import Any
@@ -14,7 +15,7 @@ from tagsim.inputs.limits import MAX_ID_LENGTH, MAX_TAG_LENGTH, MAX_TAGS
 from tagsim.inputs.options import InputOptions
 from tagsim.inputs.reasons import unexpected
 from tagsim.inputs.renaming import Renaming
-from tagsim.inputs.tags import Tags, tags_in
+from tagsim.inputs.tags import Tags, listed, tags_in
 from tagsim.inputs.times import epoch_seconds
 from tagsim.terminal import printable
 from tagsim_core.arrays import Flags
@@ -38,18 +39,11 @@ class Assembler:
     def assemble(self, draft: Draft, place: Place, separator: str | None) -> Batch:
         deleted = _deletions(draft)
         ids = _ids(draft, deleted, place)
-        tags = self._tags(draft, deleted, separator)
-        times = np.full(draft.size, np.nan)
-        if draft.times and self._inputs.reads_times:
-            times = epoch_seconds(draft.times, draft.faults)
-
+        times = epoch_seconds(draft.times or [None] * draft.size, draft.faults)
+        sets = _numbered(draft, deleted)
+        if sets is None:
+            sets = _within_limits(self._tags(draft, deleted, separator), draft)
         kept = _kept(draft)
-        sets = TagSets.of(_only(tags, kept))
-        if _past_limits(sets):
-            attempt(_check_limits, tags, draft.faults, None)
-            kept = _kept(draft)
-            sets = TagSets.of(_only(tags, kept))
-
         if self._inputs.label_field:
             sets = TagSets.of(_only(list(map(_label, draft.labels or [None] * draft.size)), kept))
         else:
@@ -60,18 +54,13 @@ class Assembler:
         return Batch.of(_only(ids, kept), sets, times[kept], deleted[kept], rejections, skipped)
 
     def _tags(self, draft: Draft, deleted: Flags, separator: str | None) -> list[Tags]:
-        tags = draft.tags or [()] * draft.size
+        tags: list[Any] = draft.tags or [None] * draft.size
+        if draft.numbered:
+            pairs = zip(tags, listed(draft.numbered), strict=True)
+            tags = [numbered if other is None else other for other, numbered in pairs]
         for row in np.flatnonzero(deleted).tolist():
             tags[row] = ()
-        if not _all_are(tuple, tags):
-            odd = [row for row, value in enumerate(tags) if type(value) is not tuple]
-            faults: dict[int, str] = {}
-            read = attempt(
-                partial(tags_in, separator), map(tags.__getitem__, odd), faults, _NO_TAGS
-            )
-            for row, value in zip(odd, read, strict=True):
-                tags[row] = value
-            draft.faults = {odd[index]: fault for index, fault in faults.items()} | draft.faults
+        tags = attempt(partial(tags_in, separator), tags, draft.faults, _NO_TAGS)
         if draft.texts:
             rows = zip(tags, draft.texts, deleted.tolist(), strict=True)
             texts = [None if own or gone else text for own, text, gone in rows]
@@ -112,10 +101,10 @@ def _deletions(draft: Draft) -> Flags:
         return np.zeros(draft.size, bool)
     if _all_are(bool, draft.deleted):
         return np.array(draft.deleted)
-    return np.array(attempt(_is_deleted, draft.deleted, draft.faults, False))
+    return np.array(attempt(is_deleted, draft.deleted, draft.faults, False))
 
 
-def _is_deleted(value: object) -> bool:
+def is_deleted(value: object) -> bool:
     if not value or value is True:
         return bool(value)
     if isinstance(value, str | int) and (word := str(value).strip().lower()) in _YES | _NO:
@@ -146,6 +135,25 @@ def _name_by_position(ids: list[str], draft: Draft, deleted: Flags, place: Place
             draft.faults[row] = "the deletion has no id"
         else:
             ids[row] = place(record) + (f"#{row - first_row}" if row > first_row else "")
+
+
+def _numbered(draft: Draft, deleted: Flags) -> TagSets | None:
+    """The documents' tags as they were decoded, unless they need more work."""
+    sets = draft.numbered
+    if sets is None or _past_limits(sets) or any(tags is not None for tags in draft.tags or ()):
+        return None
+    kept = _kept(draft)
+    if sets.lengths[deleted | ~kept].any():
+        return None
+    return replace(sets, bounds=sets.bounds[np.append(kept, True)])
+
+
+def _within_limits(tags: list[Tags], draft: Draft) -> TagSets:
+    sets = TagSets.of(_only(tags, _kept(draft)))
+    if not _past_limits(sets):
+        return sets
+    attempt(_check_limits, tags, draft.faults, None)
+    return TagSets.of(_only(tags, _kept(draft)))
 
 
 def _past_limits(sets: TagSets) -> bool:

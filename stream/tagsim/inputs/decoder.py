@@ -17,7 +17,7 @@ class Decoder:
     """No record's content makes it raise. A fault that is not the record's is a `TagsimError`."""
 
     def __init__(self, inputs: InputOptions) -> None:
-        self.mapping = Mapping(inputs)
+        self._mapping = Mapping(inputs)
         self._records = Records(inputs)
         self._assembler = Assembler(inputs)
         self._separator = inputs.separator
@@ -37,15 +37,15 @@ class Decoder:
         return self._assembler.assemble(self.draft(values), place, self._separator)
 
     def draft(self, values: Sequence[bytes | None], keys: Sequence[bytes | None] = ()) -> Draft:
-        if self.mapping.is_plain:
+        if self._mapping.is_plain:
             draft, others = plain_draft(values)
             if others:
                 records = [self._records.value(values[row]) for row in others]
-                draft.put(others, self.mapping.draft(records))
+                draft.put(others, self._mapping.draft(records))
         else:
-            draft = self.mapping.draft(list(map(self._records.value, values)))
+            draft = self._mapping.draft(list(map(self._records.value, values)))
         key = (lambda record: self._records.key(keys[record])) if any(keys) else None
-        self.mapping.identify(draft, key)
+        self._mapping.identify(draft, key)
         return draft
 
     def _in_utf8(self, value: bytes) -> bytes:

@@ -8,6 +8,7 @@ from tagsim.inputs.hashtags import hashtags
 from tagsim.inputs.ids import composite_id
 from tagsim.inputs.shapes import Fields
 from tagsim.inputs.tags import Several
+from tagsim_core.tagsets import TagSets
 
 Value = TypeVar("Value")
 Result = TypeVar("Result")
@@ -26,6 +27,8 @@ class Draft:
     deleted: list[Any] | None = None
     texts: list[Any] | None = None
     labels: list[Any] | None = None
+    numbered: TagSets | None = None
+    """Tags that were checked as they were decoded, for the rows that have none in `tags`."""
     faults: dict[int, str] = field(default_factory=dict)
     """Why rows are rejected."""
     skips: set[int] = field(default_factory=set)

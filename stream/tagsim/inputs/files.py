@@ -14,6 +14,7 @@ from tagsim.inputs.formats.reader import read_pieces
 from tagsim.inputs.formats.stream import open_stream
 from tagsim.inputs.guard import MIN_RECORDS, Evidence
 from tagsim.inputs.options import InputOptions
+from tagsim.inputs.tags import listed
 
 
 def read_files(
@@ -62,9 +63,7 @@ def read_labels(paths: Sequence[str], inputs: InputOptions, label_field: str) ->
     """The label of each document that `read_files` gives. Of a list, the first item counts."""
     labels: list[str | None] = []
     for batch in read_files(paths, replace(inputs, label_field=label_field)):
-        sets = batch.documents.tags
-        found = map(sets.spellings.__getitem__, sets.entries.tolist())
-        labels += [next(found) if length else None for length in sets.lengths.tolist()]
+        labels += [label[0] if label else None for label in listed(batch.documents.tags)]
     return labels
 
 

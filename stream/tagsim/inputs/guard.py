@@ -72,7 +72,7 @@ class Evidence:
         lines += [f"  {self.places[reason]}: {reason}" for reason, _ in self.reasons.most_common(3)]
         if fields:
             lines.append(listing("Fields seen", fields))
-        lines.append("Say where things are with --tags-field and --id-field, or name a --source.")
+        lines.append("Name a --source, or set --tags-field, --id-field and --records-field.")
         return TagsimError("\n".join(lines))
 
 

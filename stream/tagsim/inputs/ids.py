@@ -8,17 +8,16 @@ from uuid import UUID
 
 from tagsim.inputs.reasons import unexpected
 
+ID_TYPES = (str, int, UUID, Decimal)
 _CONNECT_STRUCT = re.compile(r"Struct\{(\w+=.*)\}")
 
 
 def id_text(value: object) -> str:
     """The id that a value stands for. It is empty if there is none."""
-    if type(value) is str:
-        return value
+    if type(value) in ID_TYPES:
+        return str(value)
     if value is None:
         return ""
-    if type(value) in (int, UUID, Decimal):
-        return str(value)
     raise unexpected("a string or an integer as the id", value)
 
 

@@ -24,7 +24,7 @@ def excess(json: bytes) -> str | None:
         return None
     if len(json) > MAX_RECORD_BYTES:
         return TOO_LARGE
-    if len(json.translate(None, _OTHER_BYTES + b'"')) <= _SURELY_FITS:
+    if json.count(b"[") + json.count(b"{") <= MAX_DEPTH:
         return None
     marks = json.replace(b"\\\\", b"").replace(b'\\"', b"").translate(None, _OTHER_BYTES)
     brackets = b"".join(marks.split(b'"')[::2])

@@ -1,11 +1,11 @@
 """Finding documents in decoded records, by a source's shapes and the user's paths."""
 
+from collections import Counter
 from collections.abc import Callable
 from dataclasses import replace
 from functools import cache
 from itertools import compress
 from operator import not_
-from typing import Any
 
 from tagsim.inputs.draft import Draft
 from tagsim.inputs.ids import key_id
@@ -39,12 +39,13 @@ class Mapping:
     def __init__(self, inputs: InputOptions) -> None:
         self._inputs = inputs
         self._source = source = SOURCES[inputs.source] if inputs.source else PLAIN
-        self._records = inputs.records_field or source.records
+        self.records = inputs.records_field or source.records
         self._shapes = [self._with_options(shape) for shape in source.shapes]
-        self.is_plain = tuple(self._shapes) == PLAIN.shapes and not self._records
+        self.is_plain = tuple(self._shapes) == PLAIN.shapes and not self.records
         self._shapes.insert(0, SENT)
         self._id_names = [last_name(path) for path in inputs.id_field]
-        self.draft([{}])  # A mistyped path is reported now, not when a record first needs it.
+        # A mistyped path is reported now, not when a record first needs it.
+        self.draft([])
         for shape in self._shapes:
             self._shaped(shape, [])
 
@@ -54,15 +55,10 @@ class Mapping:
         fields = named_fields(self._inputs, shape.fields, self._source.body_prefix)
         return replace(shape, fields=fields)
 
-    def page(self, record: Any) -> list[Any] | None:
-        """The records in a record, if it is a page of them."""
-        page = _path(self._records)([record])[0] if self._records else None
-        return page if isinstance(page, list) else None
-
     def draft(self, records: Column) -> Draft:
         """A record that is a `ValueError` is rejected for that reason."""
         origins, skips = None, set[int]()
-        if self._records:
+        if self.records:
             records, origins, skips = self._unpaged(records)
         draft = Draft(len(records), origins=origins, skips=skips)
         rows = [row for row, record in enumerate(records) if type(record) is dict]
@@ -85,11 +81,15 @@ class Mapping:
 
     def _unpaged(self, records: Column) -> tuple[Column, list[int], set[int]]:
         """The records within the records, the origin of each, and the rows of empty pages."""
-        assert self._records
+        assert self.records
         inner: Column = []
         origins: list[int] = []
         empty = set()
-        for origin, page in enumerate(_path(self._records)(records)):
+        sent = _path(str(SENT.when))(records)
+        pages = _path(self.records)(
+            [None if own else r for r, own in zip(records, sent, strict=True)]
+        )
+        for origin, page in enumerate(pages):
             if type(page) is not list:
                 page = [page if isinstance(page, dict | ValueError) else records[origin]]
             elif not page:
@@ -134,23 +134,17 @@ class Mapping:
         if not key_first and (not (key or needs_id) or all(ids)):
             return
         names = self._id_names or ([] if self._source.key_first else ["id"])
-        origins = draft.origins or range(draft.size)
+        rows_of = Counter(draft.origins or ())
         for row, id in enumerate(ids):
-            if (
-                (id not in (None, "") and not key_first)
-                or row in draft.faults
-                or row in draft.skips
-            ):
+            lacks_id = id in (None, "")
+            if not (lacks_id or key_first) or row in draft.faults or row in draft.skips:
                 continue
+            record = draft.origin(row)
             # One key cannot name the several documents of a page.
-            alone = origins[row] not in (
-                *origins[max(row - 1, 0) : row],
-                *origins[row + 1 : row + 2],
-            )
-            found = key(origins[row]) if key and alone else None
+            found = key(record) if key and rows_of[record] < 2 else None
             if (from_key := key_id(found, names, required=named)) not in (None, ""):
                 ids[row] = from_key
-            elif needs_id and id in (None, ""):
+            elif needs_id and lacks_id:
                 draft.faults[row] = self._no_id()
 
     def _no_id(self) -> str:

@@ -1,23 +1,32 @@
 """Our own record: the hot path for reading, and what `tagsim send` writes."""
 
+from collections import defaultdict
 from collections.abc import Sequence
-from itertools import pairwise
+from itertools import chain, count
 from math import isnan
-from typing import Any
 
 import msgspec
+import numpy as np
 
 from tagsim.batch import Batch
 from tagsim.inputs.draft import Draft
 from tagsim.inputs.limits import excessive
+from tagsim.inputs.tags import Tags, listed
+from tagsim.inputs.times import epoch_number
+from tagsim_core.arrays import boundaries
+from tagsim_core.tagsets import TagSets
 
 MARKER = b'{"tagsim":"plain"'
 """How a record from `encode_records` starts."""
 
+# Tags are numbered and freed while their strings are still in the processor's cache, which on
+# long tag sets saves a third of the time.
+_BLOCK = 250
+
 
 class _Record(msgspec.Struct, gc=False):
     id: str | int | None = None
-    tags: tuple[str, ...] | str | None = ()
+    tags: tuple[str, ...] | None = None
     time: str | float | None = None
     deleted: bool | None = False
     schema: str | int = 0
@@ -26,7 +35,7 @@ class _Record(msgspec.Struct, gc=False):
 
 class _Sent(msgspec.Struct, gc=False, omit_defaults=True, tag_field="tagsim", tag="plain"):
     id: str
-    tags: list[str] | None = None
+    tags: Tags | None = None
     time: float | None = None
     deleted: bool = False
 
@@ -36,41 +45,48 @@ _decode = msgspec.json.Decoder(_Record).decode
 
 def plain_draft(values: Sequence[bytes | None]) -> tuple[Draft, list[int]]:
     """A draft of the records that are plain, and the rows of the others, which are left empty."""
-    jsons: list[Any] = list(values)
-    if not all(jsons):
-        jsons = [json or b"" for json in jsons]
+    jsons = [json or b"" for json in values]
     for row in excessive(jsons):
         jsons[row] = b""
+    ids: list[object] = []
+    times: list[object] = []
+    deleted: list[object] = []
+    others: list[int] = []
+    numbers: defaultdict[str, int] = defaultdict(count().__next__)
+    lengths, entries = np.empty(len(jsons), np.int32), [np.empty(0, np.int32)]
+    for start in range(0, len(jsons), _BLOCK):
+        rows = slice(start, start + _BLOCK)
+        records, failed = _decoded(jsons[rows])
+        others += [start + row for row in failed]
+        ids += [record.id for record in records]
+        times += [record.time for record in records]
+        deleted += [record.deleted for record in records]
+        tags = [record.tags or () for record in records]
+        lengths[rows] = np.fromiter(map(len, tags), np.int32, len(tags))
+        numbered = map(numbers.__getitem__, chain.from_iterable(tags))
+        entries.append(np.fromiter(numbered, np.int32, lengths[rows].sum()))
+    sets = TagSets(list(numbers), np.concatenate(entries), boundaries(lengths))
+    return Draft(len(ids), ids, times=times, deleted=deleted, numbered=sets), others
+
+
+def _decoded(jsons: list[bytes]) -> tuple[list[_Record], list[int]]:
     records: list[_Record] = []
-    others = []
+    failed = []
     calls = map(_decode, jsons)
     while len(records) < len(jsons):
         try:
             records.extend(calls)
         except (ValueError, RecursionError):
-            others.append(len(records))
+            failed.append(len(records))
             records.append(_Record())
-    times = [record.time for record in records]
-    draft = Draft(
-        len(records),
-        ids=[record.id for record in records],
-        tags=[record.tags for record in records],
-        times=times if times.count(None) < len(times) else None,
-        deleted=[record.deleted for record in records],
-    )
-    return draft, others
+    return records, failed
 
 
 def encode_records(batch: Batch) -> list[bytes]:
     """Each document as a plain record, marked so that no mapping is applied to it again."""
     documents = batch.documents
-    tags = list(map(documents.tags.spellings.__getitem__, documents.tags.entries.tolist()))
-    # A reader would take seconds past the year 5000 for milliseconds.
-    times = [None if isnan(t) else t if t < 1e11 else t * 1e3 for t in documents.times.tolist()]
-    spans = pairwise(documents.tags.bounds.tolist())
-    rows = zip(batch.ids, spans, times, documents.deleted.tolist(), strict=True)
-    records = [
-        _Sent(id, None if deleted else tags[start:stop], time, deleted)
-        for id, (start, stop), time, deleted in rows
-    ]
+    seconds = documents.times.tolist()
+    times = [None if isnan(time) else epoch_number(time) for time in seconds]
+    rows = zip(batch.ids, listed(documents.tags), times, documents.deleted.tolist(), strict=True)
+    records = [_Sent(id, None if gone else tags, time, gone) for id, tags, time, gone in rows]
     return list(map(msgspec.json.Encoder().encode, records))

@@ -17,7 +17,7 @@ _MASTODON = Source(
         Shape("event == 'delete'", Fields(id=("payload",), deleted=_ALWAYS), fixed=True),
         Shape("event == 'update' || event == 'status.update'", _STATUS, "from_json(payload)"),
         Shape("event"),
-        Shape(fields=_STATUS),
+        Shape("!tags || tags[].name", _STATUS),
     ),
     mostly_untagged=True,
 )

@@ -1,9 +1,11 @@
 """The tags in a value, whether it is a list or a text."""
 
+from itertools import pairwise
 from typing import Any, TypeAlias
 
 from tagsim.inputs.cells import split_cell
 from tagsim.inputs.reasons import unexpected
+from tagsim_core.tagsets import TagSets
 
 Tags: TypeAlias = tuple[str, ...]
 """Only checked tags are ever a tuple. Lists are as they were decoded."""
@@ -22,18 +24,23 @@ def tags_in(separator: str | None, value: Any) -> Tags:
     if type(value) is tuple:
         return value
     if type(value) is list:
-        return _listed(value)
+        return _checked(value)
     if type(value) is str:
         tags = split_cell(value, separator)
-        return tags if type(tags) is tuple else _listed(list(tags))
+        return tags if type(tags) is tuple else _checked(list(tags))
     if value is None:
         return ()
     if type(value) is Several:
-        return tuple(tag for part in value for tag in tags_in(separator, part))
-    return _listed([value])
+        return tuple([tag for part in value for tag in tags_in(separator, part)])
+    return _checked([value])
 
 
-def _listed(values: list[Any]) -> Tags:
+def listed(sets: TagSets) -> list[Tags]:
+    tags = tuple(map(sets.spellings.__getitem__, sets.entries.tolist()))
+    return [tags[start:stop] for start, stop in pairwise(sets.bounds.tolist())]
+
+
+def _checked(values: list[Any]) -> Tags:
     try:
         "".join(values)  # The quickest proof that all are strings.
     except TypeError:

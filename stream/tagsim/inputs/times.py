@@ -22,9 +22,16 @@ _PER_SECOND = np.array([1, 1e3, 1e6, 1e9])
 
 def epoch_seconds(values: list[Any], faults: dict[int, str]) -> Floats:
     """NaN where there is no time. A number's size tells its unit, from seconds to nanoseconds."""
+    if values.count(None) == len(values):
+        return np.full(len(values), nan)
     numbers = np.array(attempt(_number, values, faults, nan), np.float64)
     seconds: Floats = numbers / _PER_SECOND[np.searchsorted(_UNIT_STARTS, abs(numbers), "right")]
     return seconds
+
+
+def epoch_number(seconds: float) -> float:
+    """The number that reads as this time. The seconds of 9999-12-31 would pass for milliseconds."""
+    return seconds if seconds < 1e11 else seconds * 1e3
 
 
 def _number(value: Any) -> Any:
@@ -33,9 +40,7 @@ def _number(value: Any) -> Any:
     if type(value) in (int, float) and -1e20 < value < 1e20:
         return value
     if isinstance(value, datetime):
-        seconds = (value - (_EPOCH_UTC if value.tzinfo else _EPOCH)).total_seconds()
-        # A far date, such as 9999-12-31, must not pass for milliseconds.
-        return seconds if seconds < 1e11 else seconds * 1e3
+        return epoch_number((value - (_EPOCH_UTC if value.tzinfo else _EPOCH)).total_seconds())
     if isinstance(value, date):
         return _number(datetime(value.year, value.month, value.day))
     if value is None:

@@ -6,8 +6,10 @@ from functools import partial
 from html.parser import HTMLParser
 from typing import Any
 
+from tagsim.errors import TagsimError
 from tagsim.inputs.formats.stream import Stream
 from tagsim.inputs.formats.tables import SKIP, Row, Table
+from tagsim.inputs.limits import TOO_LARGE
 
 _COLUMNS = ("href", "tags", "add_date", "title", "folders")
 # Browsers leave `&` in an address as it is, and the parser would turn `&copy=1` into `©=1`.
@@ -21,7 +23,11 @@ def bookmarks_table(stream: Stream) -> Table:
 def _read(stream: Stream, names: Sequence[str]) -> Iterator[list[Row]]:
     parser, number = _Parser(), 0
     for lines in stream.text_lines():
-        parser.feed(_BARE_AMPERSAND.sub("&amp;", "".join(line or "" for line in lines)))
+        if None in lines:
+            raise TagsimError(f"In {stream.name}, after bookmark {number}, {TOO_LARGE}.")
+        # The parser raises on a `<![` that opens no section it knows.
+        html = "".join(filter(None, lines)).replace("<![", "&lt;![")
+        parser.feed(_BARE_AMPERSAND.sub("&amp;", html))
         rows = []
         for link in parser.take():
             number += 1

@@ -99,8 +99,8 @@ def id_candidates(header: Sequence[str]) -> list[str]:
     return list(dict.fromkeys(filter(None, [named[0], *keys, *named[1:]])))
 
 
-def is_address(column: str) -> bool:
-    return simplified(column) in _ADDRESSES
+def is_surely_id(column: str) -> bool:
+    return simplified(column) in ("id", *_ADDRESSES)
 
 
 def time_candidate(header: Sequence[str]) -> str | None:

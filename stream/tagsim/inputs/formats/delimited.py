@@ -24,10 +24,8 @@ _NULLS = {"NULL": "", "\\N": ""}
 
 def delimited_table(stream: Stream, inputs: InputOptions) -> Table:
     csv.field_size_limit(MAX_RECORD_BYTES)
-    lines = stream.head.splitlines()
-    if len(lines) > 1 and not stream.head_is_all and not stream.head.endswith(b"\n"):
-        lines.pop()  # It may end inside a character.
-    texts = [line or "" for line in stream.decoded(lines[:_TITLE_LINES], 1)]
+    lines = stream.head_lines.splitlines()[:_TITLE_LINES]
+    texts = [line or "" for line in stream.decoded(lines, 1)] or [""]
     number, delimiter, header = _header(texts, inputs)
     read = partial(_read, stream, number, delimiter, header)
     return Table(stream.name, header, read)
@@ -69,7 +67,7 @@ def _read(
         if width == 1:
             cells[:] = [delimiter.join(cells)]
         elif len(cells) < needed or any(map(str.strip, cells[width:])):
-            return f"the row has {len(cells)} cells, and the header has {width}"
+            return f"expected {width} cells as in the header, got {len(cells)}"
         return None
 
     for block in _parsed(stream, delimiter):

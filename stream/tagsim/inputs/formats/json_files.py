@@ -1,7 +1,8 @@
 """JSON Lines, and JSON that is spread over lines or wrapped in arrays and pages."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from functools import partial
 from io import BytesIO
 from typing import Any
@@ -9,6 +10,7 @@ from typing import Any
 import msgspec
 
 from tagsim.errors import TagsimError
+from tagsim.inputs.batching import BATCH_SIZE
 from tagsim.inputs.decoder import Decoder
 from tagsim.inputs.formats.json_text import top_level_records
 from tagsim.inputs.formats.pieces import Piece, Wanted, numbered, regrouped, separator_in
@@ -16,26 +18,29 @@ from tagsim.inputs.formats.stream import Stream, whole_lines
 from tagsim.inputs.guard import fields_in
 from tagsim.inputs.mapping import Mapping
 from tagsim.inputs.options import InputOptions
+from tagsim.inputs.paths import Path, compile_path
 from tagsim.inputs.records import BLANK
 
 MAX_JSON_BYTES = 2**30
 """Anything but JSON Lines is held whole."""
 
-_BLOCK = 5000
+_JUDGED = 10
+_ITEMS_JUDGED = 100
+_WRAPPER_DEPTH = 3
 
 
 def read_json_lines(stream: Stream, inputs: InputOptions, wanted: Wanted) -> Iterator[Piece | None]:
-    decoder = Decoder(inputs)
-    line, _, rest = stream.head.strip().partition(b"\n")
-    if stream.head_is_all and not rest and _page(line, decoder.mapping) is not None:
-        return read_json(stream, inputs, wanted)
+    first_lines = stream.head_lines.strip().split(b"\n", _JUDGED)[:_JUDGED]
+    if path := _records_path(first_lines, inputs):
+        if stream.head_is_all:
+            return read_json(stream, inputs, wanted)
+        inputs = replace(inputs, records_field=path)
     # `readlines` finds line ends several times as fast as `split` does.
     blocks = whole_lines(stream.chunks, lambda chunk: BytesIO(chunk).readlines())
-    return _pieces(regrouped(blocks, wanted), decoder, inputs, stream.name, ":")
+    return _pieces(regrouped(blocks, wanted), inputs, stream.name, ":")
 
 
 def read_json(stream: Stream, inputs: InputOptions, wanted: Wanted) -> Iterator[Piece | None]:
-    decoder = Decoder(inputs)
     json = stream.whole(MAX_JSON_BYTES, "convert it to JSON Lines, as jq -c '.[]' does")
     try:
         records: list[Any] = top_level_records(json)
@@ -43,38 +48,59 @@ def read_json(stream: Stream, inputs: InputOptions, wanted: Wanted) -> Iterator[
         byte = re.search(r"\(byte (\d+)\)", str(error))
         line = json.count(b"\n", 0, int(byte[1]) if byte else len(json)) + 1
         raise TagsimError(f"{stream.name}:{line}: {error}.") from error
-    if records and not re.match(rb"\s*\[", json) and _page(records[0], decoder.mapping) is not None:
-        records = [item for record in records for item in _unpaged(record, decoder.mapping)]
-    starts = range(0, len(records), _BLOCK)
-    blocks = (list(map(bytes, records[start : start + _BLOCK])) for start in starts)
-    return _pieces(regrouped(blocks, wanted), decoder, inputs, stream.name, "#")
+    if path := _records_path(records[:_JUDGED], inputs):
+        # Taken apart, a page may be of any size, and one bad item does not reject the others.
+        items_of = compile_path(path)
+        records = [item for record in records for item in _unpaged(record, items_of)]
+        inputs = replace(inputs, records_field=None)
+    starts = range(0, len(records), BATCH_SIZE)
+    blocks = (list(map(bytes, records[start : start + BATCH_SIZE])) for start in starts)
+    return _pieces(regrouped(blocks, wanted), inputs, stream.name, "#")
 
 
-def _page(json: Any, mapping: Mapping) -> list[Any] | None:
-    """The records in an object that only wraps them, as an API's answer does."""
+def _value(json: Any) -> Any:
     try:
-        record = msgspec.json.decode(json)
+        return msgspec.json.decode(json)
     except (ValueError, RecursionError):
         return None
-    if (page := mapping.page(record)) is not None or not isinstance(record, dict):
-        return page
-    draft = mapping.draft([record])
-    if any(any(column or ()) for column in (draft.tags, draft.texts, draft.deleted)):
+
+
+def _records_path(jsons: Sequence[Any], inputs: InputOptions) -> str | None:
+    """Where these objects keep their records, if they only wrap them, as an API's answers do."""
+    mapping = Mapping(inputs)
+    values = list(map(_value, jsons))
+    if mapping.records:
+        pages = compile_path(mapping.records)(values)
+        return mapping.records if all(type(page) is list for page in pages) else None
+    outer = mapping.draft(values)
+    if any(any(column or ()) for column in (outer.ids, outer.tags, outer.texts)):
         return None
-    lists = (value for value in record.values() if isinstance(value, list))
-    pages = [items for items in lists if any(mapping.draft(items[:100]).tags or ())]
-    return pages[0] if len(pages) == 1 else None
+    paths = {
+        path
+        for value in values
+        for path, items in _lists(value, "@", _WRAPPER_DEPTH)
+        if any(mapping.draft(items[:_ITEMS_JUDGED]).tags or ())
+    }
+    return paths.pop() if len(paths) == 1 and not (outer.skips or None in values) else None
 
 
-def _unpaged(json: msgspec.Raw, mapping: Mapping) -> Iterable[Any]:
-    page = _page(json, mapping)
-    return [json] if page is None else map(msgspec.json.encode, page)
+def _lists(value: Any, path: str, depth: int) -> Iterator[tuple[str, list[Any]]]:
+    if isinstance(value, list) and path != "@":
+        yield path, value
+    elif isinstance(value, dict) and depth:
+        for name, inner in value.items():
+            yield from _lists(inner, f"{path}.{msgspec.json.encode(name).decode()}", depth - 1)
+
+
+def _unpaged(json: msgspec.Raw, items_of: Path) -> Iterable[Any]:
+    (items,) = items_of([_value(json)])
+    return map(msgspec.json.encode, items) if type(items) is list else [json]
 
 
 def _pieces(
-    groups: Iterable[list[bytes]], decoder: Decoder, inputs: InputOptions, name: str, mark: str
+    groups: Iterable[list[bytes]], inputs: InputOptions, name: str, mark: str
 ) -> Iterator[Piece | None]:
-    first, separator = 1, inputs.separator
+    decoder, first, separator = Decoder(inputs), 1, inputs.separator
     for values in groups:
         if not values:
             yield None

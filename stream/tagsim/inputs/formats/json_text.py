@@ -9,9 +9,11 @@ _elements = msgspec.json.Decoder(list[msgspec.Raw]).decode
 
 def is_json_lines(head: bytes) -> bool:
     """Whether a text looks like an object a line. Some of its lines may be bad."""
-    lines = [line for line in head.split(b"\n", _LINES_JUDGED)[:_LINES_JUDGED] if line.strip()]
-    objects = sum(line.lstrip()[:1] + line.rstrip()[-1:] == b"{}" for line in lines)
-    return bool(objects) and 2 * objects >= len(lines)
+    lines = filter(None, map(bytes.strip, head.split(b"\n", _LINES_JUDGED)[:_LINES_JUDGED]))
+    ends = [line[:1] + line[-1:] for line in lines]
+    # An object that goes on in the next line, or is followed by another in an array, ends so.
+    objects = sum(end[:1] == b"{" and end[1:] not in b",{[" for end in ends)
+    return b"{}" in ends and 2 * objects >= len(ends)
 
 
 def top_level_records(json: bytes | bytearray) -> list[msgspec.Raw]:

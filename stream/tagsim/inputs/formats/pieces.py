@@ -4,6 +4,8 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import TypeAlias, TypeVar
 
+import numpy as np
+
 from tagsim.errors import TagsimError
 from tagsim.inputs.assembly import Place
 from tagsim.inputs.cells import common_separator
@@ -57,7 +59,8 @@ def separator_in(draft: Draft, name: str) -> str | None:
     values = [value for value in draft.tags or () if value]
     values = [part for value in values for part in (value if type(value) is Several else [value])]
     texts = [value for value in values if type(value) is str]
-    if 2 * len(texts) <= len(values):
+    lists = np.count_nonzero(draft.numbered.lengths) if draft.numbered else 0
+    if 2 * len(texts) <= len(values) + lists:
         return None
     try:
         return common_separator(texts)

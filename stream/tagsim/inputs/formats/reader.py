@@ -58,7 +58,7 @@ def _format_of(stream: Stream) -> str:
     for magic, advice in _UNSUPPORTED.items():
         if head.startswith(magic):
             raise TagsimError(f"{stream.name} is {advice}.")
-    if is_json_lines(head) and b'"' in head and b"\0" not in head[:4]:
+    if is_json_lines(stream.head_lines) and b'"' in head and b"\0" not in head[:4]:
         return "jsonl"
     if b"\0" in head[:16]:
         raise TagsimError(

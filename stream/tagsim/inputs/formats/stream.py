@@ -54,6 +54,12 @@ class Stream:
         self.head = head.removeprefix(codecs.BOM_UTF8)
         self.chunks = chain(filter(None, [self.head]), [b""] * paused, chunks)
 
+    @property
+    def head_lines(self) -> bytes:
+        """The head without its unfinished last line."""
+        end = max(self.head.rfind(b"\n"), self.head.rfind(b"\r")) + 1
+        return self.head if self.head_is_all else self.head[:end]
+
     def advance(self, share: float) -> None:
         """Report a further share of the file as read, for a reader that opens `path` itself."""
         if self.path:
