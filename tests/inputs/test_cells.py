@@ -25,6 +25,7 @@ BOTH = ["bread", "wild yeast"]
         (r'{"a,b","say \"hi\"","NULL"}', ["a,b", 'say "hi"', "NULL"]),
         (r"['it\'s', 'a,b']", ["it's", "a,b"]),
         ("[WIP], c#, [old]", ["[WIP]", "c#", "[old]"]),
+        ("<a>b><list<t>>", ["a>b", "list<t>"]),
         ("c(x)", ["c(x)"]),
         ("null", ["null"]),
         *((empty, []) for empty in ("", " ", "[]", "{}", "N/A")),

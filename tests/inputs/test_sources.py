@@ -161,7 +161,7 @@ def test_the_guard_shows_the_fields_of_records_that_do_not_fit(source):
 
 def test_the_guard_lets_sparse_tags_pass_only_where_they_are_expected():
     sparse = [{"id": 1, "tags": ["a"]}] + [{"id": 2}] * 99
-    with pytest.raises(TagsimError, match="99 have no tags"):
+    with pytest.raises(TagsimError, match="without tags: 99"):
         check(sparse)
     check(sparse, tags_field="tags")
     check([version_1(commit("create", text="no tags"))] * 500, source="jetstream")

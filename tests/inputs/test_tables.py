@@ -161,3 +161,8 @@ def test_xml_exports(save):
     assert documents(*read(save("a.xml", pinboard))) == [("https://a.example/", ["bread", "rye"])]
     with pytest.raises(TagsimError, match="not valid XML"):
         read(save("a.xml", pinboard[:-3]))
+
+
+def test_ids_that_a_spreadsheet_rounded_are_rejected(save):
+    (batch,) = read(save("a.csv", "id,tags\n1.23457E+17,a|b\n17,c|d\n"))
+    assert (batch.ids, "rounded" in reasons(batch)["a.csv:2"]) == (["17"], True)

@@ -78,10 +78,6 @@ class Assembler:
         return tuple(word for word in words if len(word) <= MAX_TAG_LENGTH)[:MAX_TAGS]
 
 
-def _all_are(kind: type, values: list[Any]) -> bool:
-    return list(map(type, values)).count(kind) == len(values)
-
-
 def _text(value: object) -> str:
     if isinstance(value, list):
         return "\n".join(_text(part) for part in value if part is not None)
@@ -99,7 +95,7 @@ def _label(value: object) -> Tags:
 def _deletions(draft: Draft) -> Flags:
     if not draft.deleted or not any(draft.deleted):
         return np.zeros(draft.size, bool)
-    if _all_are(bool, draft.deleted):
+    if set(map(type, draft.deleted)) == {bool}:
         return np.array(draft.deleted)
     return np.array(attempt(is_deleted, draft.deleted, draft.faults, False))
 
@@ -114,7 +110,9 @@ def is_deleted(value: object) -> bool:
 
 def _ids(draft: Draft, deleted: Flags, place: Place) -> list[str]:
     ids = draft.ids or [""] * draft.size
-    if not _all_are(str, ids):
+    try:
+        "".join(ids)  # The quickest proof that all are strings.
+    except TypeError:
         ids = attempt(id_text, ids, draft.faults, "")
     if max(map(len, ids), default=0) > MAX_ID_LENGTH:
         for row in (row for row, id in enumerate(ids) if len(id) > MAX_ID_LENGTH):

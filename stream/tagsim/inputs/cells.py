@@ -25,7 +25,7 @@ _BARE_LIST = re.compile(r"\[[^][]*+\]")
 _BROKEN_LIST = re.compile(r"""[\[{]\s*+["'{]""")
 _POSTGRES_ITEM = re.compile(r'\s*+(?:"((?:[^"\\]|\\.)*+)"\s*+|([^",{}]++))')
 _POSTGRES_ARRAY = re.compile(rf"\{{(?:{_POSTGRES_ITEM.pattern}(?:,|(?=\}})))*+\}}")
-_ANGLES = re.compile(r"(?:<[^<>]++>\s*+)++")
+_ANGLES = re.compile(r">[\s,]*+<")
 _HASHTAGS = re.compile(r"(?:#[^\s#,|;]++\s*+){2,}+")
 
 
@@ -86,8 +86,8 @@ def _self_delimited(text: str) -> Sequence[Any] | None:
                 for string, bare in _POSTGRES_ITEM.findall(text)
                 if bare != "NULL"
             )
-        case "<>" if _ANGLES.fullmatch(text):
-            return _trimmed(text.replace("<", "").split(">"))
+        case "<>" if len(tags := _ANGLES.split(text[1:-1])) > 1 or "<" not in text[1:]:
+            return _trimmed(tags)
         case "||":
             return _trimmed(text.split("|"))
     if text[0] == "#" and _HASHTAGS.fullmatch(text):

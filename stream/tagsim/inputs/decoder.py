@@ -9,7 +9,7 @@ from tagsim.inputs.draft import Draft
 from tagsim.inputs.formats.json_text import is_json_lines, top_level_records
 from tagsim.inputs.mapping import Mapping
 from tagsim.inputs.options import InputOptions
-from tagsim.inputs.plain import MARKER, plain_draft
+from tagsim.inputs.plain import BLOCK, MARKER, plain_draft
 from tagsim.inputs.records import Records
 
 
@@ -37,15 +37,22 @@ class Decoder:
         return self._assembler.assemble(self.draft(values), place, self._separator)
 
     def draft(self, values: Sequence[bytes | None], keys: Sequence[bytes | None] = ()) -> Draft:
-        if self._mapping.is_plain:
-            draft, others = plain_draft(values)
-            if others:
-                records = [self._records.value(values[row]) for row in others]
-                draft.put(others, self._mapping.draft(records))
-        else:
+        if self._mapping.records:
             draft = self._mapping.draft(list(map(self._records.value, values)))
+        else:
+            draft = self._row_per_record(values)
         key = (lambda record: self._records.key(keys[record])) if any(keys) else None
         self._mapping.identify(draft, key)
+        return draft
+
+    def _row_per_record(self, values: Sequence[bytes | None]) -> Draft:
+        if self._mapping.is_plain:
+            draft, unread = plain_draft(values)
+        else:
+            draft, unread = Draft(len(values)), list(range(len(values)))
+        for start in range(0, len(unread), BLOCK):
+            rows = unread[start : start + BLOCK]
+            draft.put(rows, self._mapping.draft([self._records.value(values[row]) for row in rows]))
         return draft
 
     def _in_utf8(self, value: bytes) -> bytes:

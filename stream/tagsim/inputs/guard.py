@@ -66,8 +66,8 @@ class Evidence:
 
     def error(self, name: str, fields: Sequence[str]) -> TagsimError:
         lines = [
-            f"The options do not seem to fit {name}: of its first {self.records} records, "
-            f"{self.reasons.total()} are rejected and {self.untagged} have no tags."
+            f"The options do not seem to fit {name}. Records read: {self.records}, "
+            f"rejected: {self.reasons.total()}, without tags: {self.untagged}."
         ]
         lines += [f"  {self.places[reason]}: {reason}" for reason, _ in self.reasons.most_common(3)]
         if fields:

@@ -32,7 +32,7 @@ _WRAPPER_DEPTH = 3
 def read_json_lines(stream: Stream, inputs: InputOptions, wanted: Wanted) -> Iterator[Piece | None]:
     first_lines = stream.head_lines.strip().split(b"\n", _JUDGED)[:_JUDGED]
     if path := _records_path(first_lines, inputs):
-        if stream.head_is_all:
+        if stream.head_is_all and len(first_lines) == 1:
             return read_json(stream, inputs, wanted)
         inputs = replace(inputs, records_field=path)
     # `readlines` finds line ends several times as fast as `split` does.

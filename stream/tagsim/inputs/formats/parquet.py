@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from functools import partial
 from itertools import count, repeat
+from math import isnan
 from typing import Any
 
 from tagsim.errors import TagsimError
@@ -35,7 +36,7 @@ def read_parquet(stream: Stream, inputs: InputOptions, wanted: Wanted) -> Iterat
                 yield from read_table(table, inputs, wanted)
             else:
                 yield from _mapped(file, stream, inputs, wanted)
-    except (pa.ArrowException, OSError, OverflowError, UnicodeError) as error:
+    except (pa.ArrowException, OSError, OverflowError, ValueError) as error:
         raise TagsimError(f"{stream.name} is not readable as Parquet: {error}") from error
 
 
@@ -60,12 +61,14 @@ def _values(column: Any) -> list[Any]:
         column = column.cast(pa.timestamp("us"), safe=False).cast(pa.int64())
         return [None if time is None else time / 1e6 for time in column.to_pylist()]
     values: list[Any] = column.to_pylist()
-    if pa.types.is_floating(column.type):
-        # pandas turns a column of integers into floats once it has a gap.
-        return [
-            v if v is None or v % 1 else int(v) for v in (v if v == v else None for v in values)
-        ]
-    return values
+    return list(map(_unfloated, values)) if pa.types.is_floating(column.type) else values
+
+
+def _unfloated(number: float | None) -> float | None:
+    """pandas turns a column of integers into floats once it has a gap."""
+    if number is None or isnan(number):
+        return None
+    return int(number) if number.is_integer() and abs(number) <= 2**53 else number
 
 
 def _rows(file: Any, stream: Stream, names: Sequence[str]) -> Iterator[list[Row]]:

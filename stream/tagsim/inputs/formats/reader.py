@@ -58,6 +58,8 @@ def _format_of(stream: Stream) -> str:
     for magic, advice in _UNSUPPORTED.items():
         if head.startswith(magic):
             raise TagsimError(f"{stream.name} is {advice}.")
+    if head.startswith(b"{") and b"}\r{" in head:
+        return "json"  # To its reader, a carriage return is space between values.
     if is_json_lines(stream.head_lines) and b'"' in head and b"\0" not in head[:4]:
         return "jsonl"
     if b"\0" in head[:16]:

@@ -1,5 +1,6 @@
 """Tables, whose rows are documents or single tags of documents."""
 
+import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -25,6 +26,7 @@ SKIP = "rightly no document"
 """In the place of a reason."""
 
 _FIRST_CELL = 2
+_ROUNDED = re.compile(r"\d(?:[.,]\d+)?E\+\d+")
 _NO_ID = "the row has no usable id"
 _DELETED_TAG = "a row that is one tag cannot be a deletion"
 
@@ -67,9 +69,7 @@ def read_table(table: Table, inputs: InputOptions, wanted: Wanted) -> Iterator[P
 
     for group in regrouped(chain([rows] if rows else [], [[]] * paused, blocks), wanted):
         draft = cells.draft(group, fields)
-        if inputs.id_field:
-            missing = (row for row, id in enumerate(draft.ids or ()) if id in (None, ""))
-            draft.faults = dict.fromkeys(set(missing) - draft.skips, _NO_ID) | draft.faults
+        _check_ids(draft, required=bool(inputs.id_field))
         place = partial(_place, table, group)
         yield Piece(draft, place, separator, lambda: table.header) if group else None
 
@@ -87,6 +87,15 @@ def _are_times(values: list[Any]) -> bool:
     faults: dict[int, str] = {}
     epoch_seconds(values, faults)
     return not faults
+
+
+def _check_ids(draft: Draft, required: bool) -> None:
+    for row, id in enumerate(draft.ids or ()):
+        if required and id in (None, "") and row not in draft.skips:
+            draft.faults.setdefault(row, _NO_ID)
+        elif type(id) is str and "E+" in id and _ROUNDED.fullmatch(id):
+            # Distinct ids have become one, and would pass for edits of each other.
+            draft.faults.setdefault(row, "a spreadsheet has rounded the id: save the ids as text")
 
 
 def _place(table: Table, rows: list[Row], index: int) -> str:
