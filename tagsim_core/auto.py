@@ -9,7 +9,7 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from tagsim_core.arrays import Flags, Floats, Ints
-from tagsim_core.geometry import membership, nearest, unit
+from tagsim_core.geometry import nearest, unit
 from tagsim_core.kmeans import Cloud, compact, divided, halved, settled
 from tagsim_core.model import MIN_SIMILARITY
 
@@ -24,6 +24,7 @@ MISFIT = 0.45
 MAX_MISFITS = 1000
 ALIKE = 0.5
 MAX_STEPS = 8
+MIN_TESTED = 60
 
 
 @dataclass(frozen=True)
@@ -37,7 +38,7 @@ class Bar:
 
 
 TO_SPLIT = Bar(cosine=0.25, gain=0.008, significance=4)
-TO_STAY_APART = Bar(cosine=0.45, gain=0.004, significance=1.5)
+TO_STAY_APART = Bar(cosine=0.55, gain=0.002, significance=1.5)
 
 
 def fit_auto(
@@ -64,6 +65,7 @@ class _Search:
         # The sample leans to new documents and small clusters, and so should the search.
         self._cloud = Cloud(cloud.points, np.minimum(cloud.weights, 1), cloud.metric)
         self._weights, self._documents, self._random = cloud.weights, documents, random
+        self._paired = np.diff(documents.indptr) > 1
         self._loss = self._cloud.loss(np.zeros(len(cloud), int))
         total = cloud.weights.sum()
         # Half a document of slack, because even the newest have faded a little.
@@ -137,12 +139,12 @@ class _Search:
     def _apart(self, sides: Ints, gains: Floats, bar: Bar) -> Flags:
         """Whether groups `2p` and `2p + 1` are two topics, for each pair `p`."""
         directions = unit(self._cloud.centres(sides, 2 * len(gains)))
-        apart: Flags = np.vecdot(directions[::2], directions[1::2]) < bar.cosine
-        large = ~apart & (gains > bar.gain * self._loss)
-        if large.any():
-            tested = np.flatnonzero((sides >= 0) & large[sides // 2])
-            scores = significance(self._documents[tested], sides[tested], len(gains))
-            apart |= large & (scores > bar.significance)
+        distinct = np.vecdot(directions[::2], directions[1::2]) < bar.cosine
+        candidates = distinct | (gains > bar.gain * self._loss)
+        tested = np.flatnonzero((sides >= 0) & candidates[sides // 2] & self._paired)
+        real = significance(self._documents[tested], sides[tested], len(gains)) > bar.significance
+        untestable = np.bincount(sides[tested] // 2, minlength=len(gains)) < MIN_TESTED
+        apart: Flags = (candidates & real) | (distinct & untestable)
         return apart
 
 

@@ -10,6 +10,7 @@ from tagsim_core.auto import fit_auto
 from tagsim_core.evidence import Evidence
 from tagsim_core.fixed import fit_fixed
 from tagsim_core.geometry import unit, weighted
+from tagsim_core.holding import held
 from tagsim_core.kmeans import Cloud, compact
 from tagsim_core.labels import label, profiles
 from tagsim_core.lifecycle import trace
@@ -21,6 +22,8 @@ ROUNDS, THOROUGH_ROUNDS = 3, 15
 # Fresh starts, where one is worth trying. More documents or clusters leave less to luck.
 MAX_STARTS = 4
 STARTS_BUDGET = 250_000
+# Until this many documents the borders are guesses, and not worth holding.
+HOLD_FROM = 4000
 
 
 def refit(evidence: Evidence) -> Model:
@@ -46,8 +49,12 @@ def refit(evidence: Evidence) -> Model:
     groups = _partition(evidence, cloud, documents, compact(before))
     lineage = trace(previous, before, groups, weights)
     order = np.argsort(lineage.ids)
-    groups = np.append(np.argsort(order), -1)[groups]
+    ids, groups = lineage.ids[order], np.append(np.argsort(order), -1)[groups]
 
+    centres = cloud.centres(groups)
+    if evidence.seen >= HOLD_FROM and not evidence.thorough:
+        homes = np.where(np.isin(previous.ids, ids), np.searchsorted(ids, previous.ids), -1)
+        centres = held(cloud, centres, np.append(homes, -1)[before])
     tags = list(map(evidence.spellings.__getitem__, space.tags.tolist()))
     described = profiles(documents, weights, groups, tags)
     return Model(
@@ -59,8 +66,8 @@ def refit(evidence: Evidence) -> Model:
         tag_weights=space.weights,
         dropped_pivots=space.dropped_pivots,
         rank=space.rank,
-        ids=lineage.ids[order],
-        centres=cloud.centres(groups),
+        ids=ids,
+        centres=centres,
         masses=cloud.totals(groups)[1],
         labels=[label(profile) for profile in described],
         profiles=described,

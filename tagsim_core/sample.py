@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.sparse import csr_array
 
+from tagsim_core import luck
 from tagsim_core.arrays import Floats, Ints, padded
 from tagsim_core.corpus import Corpus
 
@@ -36,7 +37,7 @@ def draw(corpus: Corpus, successors: Ints, size: int) -> Sample:
     recent = max(start, len(memory) - NEWEST)
     stride = 1 << ((recent - start) // max(MAX_CANDIDATES, size)).bit_length()
     blocks = np.arange(start // stride, recent // stride + 1)
-    older = blocks * stride + (_luck(blocks) * stride).astype(int)
+    older = blocks * stride + (luck.uniform(blocks) * stride).astype(int)
     older = older[(older >= start) & (older < recent)]
     older = older[memory.live[older]]
 
@@ -46,7 +47,7 @@ def draw(corpus: Corpus, successors: Ints, size: int) -> Sample:
     strata = padded(successors, max(named.max(initial=0) + 1, len(successors)) + 1, -1)[named] + 1
     share = weights / np.bincount(strata, weights)[strata]
     chances = np.minimum(np.maximum(size * weights / weights.sum(), PER_CLUSTER * share), 1)
-    drawn = _luck(~older) < chances
+    drawn = luck.uniform(~older) < chances
 
     newest = recent + np.flatnonzero(memory.live[recent : len(memory)])
     rows = np.concatenate([older[drawn], newest])
@@ -55,11 +56,3 @@ def draw(corpus: Corpus, successors: Ints, size: int) -> Sample:
         memory.matrix(rows, len(corpus.vocabulary)),
         stands_for * corpus.ageing.weights(memory.stamps[rows]),
     )
-
-
-def _luck(numbers: Ints) -> Floats:
-    """Evenly spread over [0, 1), by the mixing steps of SplitMix64."""
-    mixed = numbers.astype(np.uint64) * np.uint64(0x9E3779B97F4A7C15)
-    mixed = (mixed ^ (mixed >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
-    luck: Floats = (mixed >> np.uint64(11)) / 2.0**53
-    return luck

@@ -7,7 +7,9 @@ from tagsim_core.corpus import Corpus
 from tagsim_core.model import Model
 
 # A young corpus is refitted each time it grows by a quarter, and an old one when it doubles.
-GROWTH_AT = np.log([5_000, 50_000]), [1.25, 2.0]
+GROWTH = 1.25, 2.0
+# Old is ten times young. Without a given k it comes later, as clusters appear only at a refit.
+YOUNG, YOUNG_WITHOUT_K = 5_000, 50_000
 MAX_INTERVAL = 500_000
 # A model older than this many half-lives describes documents that no longer count.
 MAX_AGE = 2
@@ -70,7 +72,8 @@ class Schedule:
                 self._marks, self._marked = [self._marks[-1], self._mark()], seen
 
     def _restart(self, seen: int) -> None:
-        growth = np.interp(np.log(max(seen, 1)), *GROWTH_AT)
+        young = YOUNG if self._corpus.options.k else YOUNG_WITHOUT_K
+        growth = np.interp(np.log10(max(seen / young, 1)), (0, 1), GROWTH)
         self._next = min(int(seen * growth) + 1, seen + MAX_INTERVAL)
         self._refitted_at = self._corpus.ageing.now
         self._forget_marks()

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.sparse import csr_array
 
-from tagsim_core.arrays import Flags, Floats, Ints, boundaries
+from tagsim_core import luck
+from tagsim_core.arrays import Flags, Floats, Ints
 from tagsim_core.cholesky import modified_cholesky
 from tagsim_core.counts import FADED, jaccard
 from tagsim_core.evidence import Evidence
@@ -19,13 +20,12 @@ PAPER_TAGS = 2000
 # `implicit` factors this many tags for each unit of rank. The rest follow their neighbours.
 TAGS_PER_RANK = 16
 MIN_RANK, MAX_RANK = 128, 384
-RANK_PER_CLUSTER = 1.5
+RANK_PER_CLUSTER = 2.5
+POWERS = np.geomspace(1, 32, 150)
 # With `k` unknown there is no k directions to aim for, and noise must not look like topics.
-AUTO_DIRECTIONS, AUTO_MIN_POWER = 24, 3
-# A rare tag is placed from this many of its neighbours.
-NEIGHBOURS = 12
+AUTO_DIRECTIONS, AUTO_POWERS = 24, np.geomspace(3, 6, 30)
 # Once this many tags have come twice, those that came once are not factored.
-ENOUGH_REPEATED = 500
+ENOUGH_REPEATED = 100
 # A tag on this share of the documents tells none apart, once there are enough to say so.
 UBIQUITOUS, ENOUGH_DOCUMENTS = 0.8, 8
 
@@ -55,12 +55,15 @@ def smooth(evidence: Evidence) -> Space:
     else:
         k = evidence.options.k
         wanted = RANK_PER_CLUSTER * (k or len(evidence.previous.ids))
-        pivots = int(np.clip(wanted // 32 * 32, MIN_RANK, MAX_RANK))
+        pivots = int(np.clip(np.ceil(wanted / 64) * 64, MIN_RANK, MAX_RANK))
         ubiquitous = _ubiquitous(counts, sample, documents)
         core = _repeated(ranked[~ubiquitous[ranked]], counts)[: TAGS_PER_RANK * pivots]
         similarity = jaccard(counts[core], pairs[core][:, core])
-        factor = factored(similarity, prominence[core], pivots, evidence.options.seed)
-        vectors = spread(factor, k, 1) if k else spread(factor, AUTO_DIRECTIONS, AUTO_MIN_POWER)
+        shares = (prominence[core, None] / prominence.max()).astype(np.float32)
+        factor = factored(
+            similarity, shares * luck.signs(core, pivots, evidence.options.seed % 2**64)
+        )
+        vectors = spread(factor, k or AUTO_DIRECTIONS, POWERS if k else AUTO_POWERS)
         pivots, rank = min(pivots, len(core)), factor.shape[1]
         weights = np.where(ubiquitous, 0, _rarity(counts, documents))
     tags, vectors = _extended(core, unit(vectors), ranked, pairs, weights > 0)
@@ -82,7 +85,8 @@ def paper_vectors(similarity: Floats) -> tuple[Floats, int]:
 def _prominence(counts: Floats, sample: Sample, documents: float) -> Floats:
     """A tag's count, or what it would be at its recent rate. Two sightings may be chance."""
     newest = sample.documents[-NEWEST:]
-    return np.maximum(counts, (newest.sum(axis=0) - 2) * documents / newest.shape[0])
+    sightings = newest.sum(axis=0)
+    return np.maximum(counts, (sightings - 3 * np.sqrt(sightings)) * documents / newest.shape[0])
 
 
 def _repeated(tags: Ints, counts: Floats) -> Ints:
@@ -106,34 +110,19 @@ def _rarity(counts: Floats, documents: float) -> Floats:
 def _extended(
     core: Ints, vectors: Floats, ranked: Ints, pairs: csr_array, telling: Flags
 ) -> tuple[Ints, Floats]:
-    """Add the tags within two links of the core, each at the mean of its neighbours."""
+    """Add the tags within two links of the core, each at the mean of its companions."""
     found = lengths(vectors) > 0.5
     tags, placed = core[found], np.count_nonzero(found)
     room = max(placed, min(len(ranked), MAX_NUMBERS // max(vectors.shape[1], MIN_WIDTH)))
     result = np.empty((room, vectors.shape[1]), np.float32)
     result[:placed] = vectors[found]
-    rows = np.full(len(telling), -1, np.int32)
     for _ in range(2):
-        rows[tags] = np.arange(placed)
-        waiting = ranked[rows[ranked] < 0][: room - placed]
-        links = _some_links(pairs, waiting, np.where(telling, rows, -1), placed)
-        linked = np.flatnonzero(np.diff(links.indptr))
-        sums = links[linked] @ result[:placed]
-        np.divide(sums, lengths(sums)[:, None], out=result[placed : placed + len(linked)])
+        waiting = ranked[np.isin(ranked, tags, invert=True, kind="table")][: room - placed]
+        links = pairs[waiting][:, tags]
+        links.data = links.data.astype(np.float32) * telling[tags][links.indices]
+        sums = links @ result[:placed]
+        spans = lengths(sums)
+        linked = np.flatnonzero(spans > FADED)
+        np.divide(sums[linked], spans[linked, None], out=result[placed : placed + len(linked)])
         tags, placed = np.concatenate([tags, waiting[linked]]), placed + len(linked)
     return tags, result[:placed]
-
-
-def _some_links(pairs: csr_array, tags: Ints, columns: Ints, width: int) -> csr_array:
-    """The pair counts of these tags with those that have a column, evenly thinned."""
-    degrees = pairs.indptr[tags + 1] - pairs.indptr[tags]
-    taken = np.minimum(degrees, NEIGHBOURS * np.maximum(1, degrees // 200))
-    bounds = boundaries(taken)
-    steps = np.arange(bounds[-1], dtype=np.int32) - np.repeat(bounds[:-1], taken)
-    strides = degrees // np.maximum(taken, 1)
-    positions = np.repeat(pairs.indptr[tags], taken) + steps * np.repeat(strides, taken)
-    neighbours = columns[pairs.indices[positions]]
-    known = neighbours >= 0
-    counts = pairs.data[positions[known]].astype(np.float32)
-    bounds = boundaries(known.view(np.int8))[bounds]
-    return csr_array((counts, neighbours[known], bounds), (len(tags), width))

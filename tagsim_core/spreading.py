@@ -18,40 +18,29 @@ LINKS_PER_TAG = 75
 MIN_LINKS = 100_000
 # The power that is sketched. It is even, so that N to this power is positive semidefinite.
 SKETCHED_POWER = 4
-MIN_PIVOT = 1e-5
-POWERS = np.geomspace(1, 32, 61)
+MIN_PIVOT = 1e-10
 # The leading direction is common to all tags. It is cut down to the second, but not below this.
 MIN_LEADING = 0.7
 # A direction with less weight than this, against the leading one, is not worth its cost.
 NEGLIGIBLE = 1e-4
 
 
-def factored(similarity: csr_array, prominence: Floats, rank: int, seed: int) -> Floats:
-    """At most `rank` columns F with F F' near N^4: Nyström's method, by modified Cholesky.
+def factored(similarity: csr_array, sketch: Floats) -> Floats:
+    """F with F F' near N^4, by Nyström's method: F = N^4 S L'^-1, where L L' = S' N^4 S.
 
-    Tags come in order of prominence. The first `rank` are the pivots, and every other tag is
-    folded into one of them with a random sign, so that no island of tags goes unseen.
+    The sketch S has a row for each tag. F has a column for each pivot that does not vanish.
     """
     walk = _normalised(similarity)
-    count = len(prominence)
-    rank = min(rank, count)
-    random = np.random.default_rng(seed)
-    pivot_of = np.concatenate([np.arange(rank), random.integers(rank, size=count - rank)])
-    shares = (prominence / prominence.max() * random.choice([-1, 1], count)).astype(np.float32)
-    sketch = csr_array((shares, pivot_of, np.arange(count + 1)), (count, rank))
-
-    columns = (walk @ sketch).toarray()
-    for _ in range(SKETCHED_POWER - 1):
-        columns = walk @ columns
-    block = (sketch.T @ columns).astype(np.float64)
-    scale = np.maximum(block.diagonal(), 1e-30) ** -0.5
-    kept, factor = pivoted_cholesky(block * scale * scale[:, None], MIN_PIVOT)
-    solver = solve_triangular(factor, np.diag(scale[kept]), lower=True, check_finite=False)
-    vectors: Floats = columns[:, kept] @ solver.T
+    halfway = walk @ (walk @ sketch)
+    precise = halfway.astype(np.float64)
+    block = precise.T @ precise
+    kept, factor = pivoted_cholesky(block, MIN_PIVOT * block.diagonal().max())
+    solver = solve_triangular(factor, np.eye(len(kept)), lower=True, check_finite=False)
+    vectors: Floats = walk @ (walk @ (precise[:, kept] @ solver.T).astype(np.float32))
     return vectors
 
 
-def spread(factor: Floats, directions: float, min_power: float) -> Floats:
+def spread(factor: Floats, directions: float, powers: Floats) -> Floats:
     """Turn the factor of N^4 into that of N^p, for the p that leaves about so many directions.
 
     A few clusters want heavy spreading, and many clusters or densely linked tags want little.
@@ -60,8 +49,8 @@ def spread(factor: Floats, directions: float, min_power: float) -> Floats:
     squares, axes = np.maximum(squares[::-1], 1e-12), axes[:, ::-1]
     values = squares ** (1 / SKETCHED_POWER)
     values = np.minimum(values / max(values[1:].max(initial=0), MIN_LEADING * values[0]), 1)
-    left = (values ** POWERS[:, None]).sum(axis=1)
-    power = max(POWERS[left >= directions].max(initial=1), min_power)
+    left = (values ** powers[:, None]).sum(axis=1)
+    power = powers[left >= directions].max(initial=powers[0])
     weights = values**power
     kept = weights >= NEGLIGIBLE
     vectors: Floats = factor @ (axes * np.sqrt(weights / squares))[:, kept]
