@@ -1,4 +1,4 @@
-"""The web application: health, metrics and the API behind one guard."""
+"""The web application: the live page, health, metrics and the API behind one guard."""
 
 import logging
 
@@ -12,6 +12,9 @@ from tagsim.service.settings import ServiceSettings
 from tagsim.service.worker import Worker
 from tagsim.web.api import MAX_BODY_BYTES, Api, respond
 from tagsim.web.guard import guard, is_loopback, json_errors
+from tagsim.web.map import Cartographer
+from tagsim.web.openapi import describe
+from tagsim.web.page import page_routes
 
 log = logging.getLogger(__name__)
 
@@ -27,6 +30,9 @@ def build_site(worker: Worker, searcher: Searcher, settings: ServiceSettings) ->
             return respond({"ready": True})
         return respond({"ready": False, "error": "recovering, or waiting for the broker"}, 503)
 
+    async def description(_: web.Request) -> web.Response:
+        return respond(describe())
+
     if not (is_loopback(settings.host) or settings.token):
         log.warning("Without TAGSIM_TOKEN, only metrics and health answer on %s", settings.host)
     REGISTRY.register(Gauges(worker))
@@ -34,7 +40,11 @@ def build_site(worker: Worker, searcher: Searcher, settings: ServiceSettings) ->
         middlewares=[json_errors, guard(settings.host, settings.token)],
         client_max_size=MAX_BODY_BYTES,
     )
-    site.add_routes(Api(worker, searcher).routes())
+    api = Api(worker, searcher)
+    site.add_routes([*api.routes(), *page_routes()])
+    site.router.add_get("/api/map", Cartographer(api).route)
+    site.router.add_get("/api/openapi.json", description)
+    site.router.add_get("/openapi.json", description)
     site.router.add_get("/healthz", health)
     site.router.add_get("/readyz", readiness)
     site.router.add_get("/metrics", make_aiohttp_handler())

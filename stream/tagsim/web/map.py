@@ -1,0 +1,70 @@
+"""The route that says where each cluster lies, and which are its nearest."""
+
+import asyncio
+from dataclasses import dataclass
+
+import numpy as np
+from aiohttp import web
+
+from tagsim.web.api import Api, respond
+from tagsim.web.layout import Layout, arrange, similarities
+from tagsim_core.model import Model
+
+# The layout's cost grows with the square of this, and no screen shows more.
+MAX_PLACES = 800
+NEAREST = 4
+MIN_NEARNESS = 0.05
+
+
+@dataclass(frozen=True)
+class NearCluster:
+    cluster: int
+    similarity: float
+
+
+@dataclass(frozen=True)
+class Place:
+    """A point in the unit square. Only nearness means anything: the axes do not."""
+
+    cluster: int
+    x: float
+    y: float
+    near: list[NearCluster]
+
+
+@dataclass(frozen=True)
+class ClusterMap:
+    """The places of a model's heaviest clusters."""
+
+    model: int
+    places: list[Place]
+
+
+class Cartographer:
+    """Draws one map a model, and only when someone asks."""
+
+    def __init__(self, api: Api) -> None:
+        self._api, self._drawing = api, asyncio.Lock()
+        self._layout: Layout | None = None
+        self._map = ClusterMap(0, [])
+
+    async def route(self, _: web.Request) -> web.Response:
+        async with self._drawing:
+            model = self._api.role.model
+            if model.number != self._map.model:
+                self._map = await asyncio.to_thread(self._draw, model)
+        return respond(self._map)
+
+    def _draw(self, model: Model) -> ClusterMap:
+        rows = np.sort(np.argsort(-model.masses, kind="stable")[:MAX_PLACES])
+        ids, cosines = model.ids[rows], similarities(model.centres[rows])
+        self._layout = arrange(ids, cosines, self._layout)
+        places = []
+        for id, (x, y), row in zip(ids, self._layout.in_unit_square(), cosines, strict=True):
+            near = [
+                NearCluster(int(ids[other]), round(float(row[other]), 4))
+                for other in np.argsort(-row)[:NEAREST]
+                if row[other] >= MIN_NEARNESS
+            ]
+            places.append(Place(int(id), round(float(x), 4), round(float(y), 4), near))
+        return ClusterMap(model.number, places)
