@@ -146,7 +146,7 @@ def _chance_information(class_sizes: Ints, cluster_sizes: Ints) -> float:
             ways = log_choose(a, shared) + log_choose(total - a, b - shared)
             chance = np.exp(ways - log_choose(total, b))
             information += classes * clusters * chance @ (shared * np.log(shared / a * total / b))
-    return information / total
+    return float(information / total)
 
 
 def hide_tags(tags: TagSets, seed: int = 0) -> tuple[TagSets, Ints]:

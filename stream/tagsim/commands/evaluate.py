@@ -37,7 +37,7 @@ def evaluate(
     hidden_tags: bool,
     shuffle: bool,
     kind: str | None,
-    query: str | None,
+    query: str,
     options: Options,
     inputs: InputOptions,
     **choices: Any,

@@ -32,7 +32,9 @@ def search_options(command: Callable[..., Any]) -> Callable[..., Any]:
             default="default",
             help="Cluster results by similarity, or by frequent keyword sets.",
         ),
-        option("--query", help="The query of results that name none, or the one to pick."),
+        option(
+            "--query", default="", help="The query of results that name none, or the one to pick."
+        ),
     ):
         command = add(command)
     return command
@@ -53,7 +55,7 @@ def search_settings(**choices: Any) -> "Settings":
 @option("--language", default="auto", metavar="CODE|auto", help="The results' language, as in tr.")
 @option("--encoding", default="utf-8", help="The input's text encoding.")
 @config_option
-def search(files: Sequence[str], query: str | None, encoding: str, **choices: Any) -> None:
+def search(files: Sequence[str], query: str, encoding: str, **choices: Any) -> None:
     """Group the search results in FILES by topic, and rank each group by the query.
 
     A FILE is JSON, JSON Lines or CSV with a text for each result, or one saved page.

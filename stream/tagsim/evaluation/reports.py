@@ -73,7 +73,7 @@ def _labels(path: str, inputs: InputOptions, label_field: str | None) -> list[st
 
 
 def report_results(
-    path: str, query: str | None, encoding: str, settings: Settings, label_field: str | None
+    path: str, query: str, encoding: str, settings: Settings, label_field: str | None
 ) -> None:
     fields = (label_field,) if label_field else LABEL_FIELDS
     lists = read_results([path], query, encoding, fields)

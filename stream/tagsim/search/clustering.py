@@ -5,8 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from tagsim.search.errors import TooLarge
+from tagsim.search.errors import BadRequest, TooLarge
 from tagsim.search.labels import labels
+from tagsim.search.queries import by_query
 from tagsim.search.records import Answer, Cluster, Hit, Result, Settings, converted
 from tagsim.search.terms import Terms
 from tagsim_core.arrays import Ints
@@ -30,12 +31,15 @@ def cluster_results(results: Iterable[object], query: str = "", **settings: Any)
     >>> texts = ["Jaguar cars", "A used Jaguar car", "Jaguars are cats", "A big cat", "Guitars"]
     >>> answer = cluster_results(texts, "jaguar")
     >>> [(cluster.label, [hit.id for hit in cluster.documents]) for cluster in answer.clusters]
-    [('cars', ['1', '2']), ('cats', ['3', '4'])]
+    [('Jaguar cars', ['1', '2']), ('cats', ['3', '4'])]
     >>> answer.other
     [Hit(id='5', score=0.0)]
     """
-    Settings(**settings)  # Conversion alone would pass over a misspelt name.
-    return answer(results_of(list(results)), query, converted(settings, Settings, "settings"))
+    chosen, read = converted(settings, Settings, "settings"), results_of(list(results))
+    (asked, rows), *others = by_query(read, query).items()
+    if others:
+        raise BadRequest(f"the results name {len(others) + 1} queries; pick one with `query`")
+    return answer([read[row] for row in rows], asked, chosen)
 
 
 def results_of(records: Sequence[object]) -> list[Result]:
@@ -56,6 +60,7 @@ def identified(results: Sequence[Result]) -> dict[str, int]:
 
 
 def answer(results: Sequence[Result], query: str, settings: Settings) -> Answer:
+    """`cluster_results`, for records and settings that have been checked."""
     _limit(len(results))
     if not results:
         return Answer(query, [], [])

@@ -1,11 +1,10 @@
 """Search results in files: JSON, tables and saved pages."""
 
 import re
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager
-from dataclasses import dataclass, field
-from itertools import chain
+from dataclasses import dataclass
+from itertools import chain, count
 from typing import Any, TypeAlias
 
 import msgspec
@@ -13,9 +12,9 @@ import msgspec
 from tagsim.errors import TagsimError
 from tagsim.inputs.formats.columns import simplified
 from tagsim.inputs.formats.delimited import delimited_table
-from tagsim.inputs.formats.json_text import is_json_lines
 from tagsim.inputs.formats.stream import Stream, open_stream
 from tagsim.inputs.options import InputOptions
+from tagsim.search.queries import by_query
 from tagsim.search.records import CONTENT_FIELDS, Result, unwrapped
 
 MAX_FILE_BYTES = 2**29
@@ -29,36 +28,27 @@ _QUERY_FIELD = re.compile(rb'"query"\s*:|\A(.*[,;\t])?"?query"?[,;\t\r\n]', re.I
 
 @dataclass
 class ResultList:
-    results: list[Result] = field(default_factory=list)
-    labels: list[str | None] = field(default_factory=list)
+    results: list[Result]
+    labels: list[str | None]
     """Each result's class, or None where it was not judged."""
 
 
 def read_results(
     paths: Sequence[str],
-    query: str | None = None,
+    query: str = "",
     encoding: str = "utf-8",
     label_fields: Sequence[str] = LABEL_FIELDS,
 ) -> dict[str, ResultList]:
-    """The results of each query, in order of appearance. `-` is standard input.
-
-    `query` is the query of the results that name none. If some do name it, it selects them.
-    """
-    lists: defaultdict[str, ResultList] = defaultdict(ResultList)
+    """The results of each query, in order of appearance. `-` is standard input."""
+    results, labels = [], []
     for path in paths:
         with _opened(path, encoding) as stream:
             for place, record in _records(stream, label_fields):
-                result = Result.of(record, place)
-                found = lists[result.query or query or ""]
-                found.results.append(result)
-                found.labels.append(_label(record, label_fields))
-    if query is None:
-        return lists or {"": ResultList()}
-    named = [name for name in lists if name.casefold() == query.casefold()]
-    if not named and len(lists) > 1:
-        raise TagsimError(f"None of the {len(lists)} queries in the results is {query!r}.")
-    return {name: lists[name] for name in named} or {
-        query: next(iter(lists.values()), ResultList())
+                results.append(Result.of(record, place))
+                labels.append(_label(record, label_fields))
+    return {
+        asked: ResultList([results[row] for row in rows], [labels[row] for row in rows])
+        for asked, rows in by_query(results, query).items()
     }
 
 
@@ -97,20 +87,19 @@ def _content(stream: Stream) -> bytes:
 
 def _json_records(stream: Stream) -> _Records:
     content = _content(stream)
-    by_line = is_json_lines(stream.head) and not stream.head.lstrip().startswith(b"[")
-    for line, text in enumerate(content.splitlines() if by_line else [content], 1):
-        place = f"{stream.name}:{line}" if by_line else stream.name
-        try:
-            values = msgspec.json.Decoder().decode_lines(text)
-        except (ValueError, RecursionError) as error:
-            raise TagsimError(f"{place}: {error}.") from error
-        for value in values:
-            around, records = unwrapped(value)
-            for number, record in enumerate(records, 1):
-                fields = {"text": record} if isinstance(record, str) else record
-                if isinstance(fields, dict) and "query" in around:
-                    fields = {"query": around["query"], **fields}
-                yield place if record is value else f"{place}, result {number}", fields
+    try:
+        values = msgspec.json.Decoder().decode_lines(content)
+    except (ValueError, RecursionError) as error:
+        byte = re.search(r"\(byte (\d+)\)", str(error))
+        line = content.count(b"\n", 0, int(byte[1]) if byte else -1) + 1
+        raise TagsimError(f"{stream.name}:{line}: {error}.") from error
+    numbers = count(1)
+    for around, records in map(unwrapped, values):
+        for record in records:
+            fields = {"text": record} if isinstance(record, str) else record
+            if isinstance(fields, dict) and "query" in around:
+                fields = {"query": around["query"], **fields}
+            yield f"{stream.name}, result {next(numbers)}", fields
 
 
 def _table_records(stream: Stream, label_fields: Sequence[str]) -> _Records:

@@ -28,6 +28,7 @@ class Language:
         return (dotted.replace("I", "ı") if self.code == "tr" else dotted).lower()
 
     def fold(self, word: str) -> str:
+        word = word[:100]  # `tag_key` caches what it is given.
         return word.lower() if word.isascii() and self.code != "tr" else tag_key(self.lower(word))
 
     def is_keyword(self, folded: str) -> bool:
@@ -49,7 +50,8 @@ class Language:
         # Short words are mostly acronyms, which only look inflected: AWS, DNS.
         if len(word) <= 3 or self.code not in SUPPORTED_LANGUAGES:
             return lower
-        lemma = self.lower(simplemma.lemmatize(lower, self.code))
+        # Only in German does a capital tell a noun from a verb.
+        lemma = self.lower(simplemma.lemmatize(word if self.code == "de" else lower, self.code))
         # The dictionary lists many gerunds as words of their own.
         if (
             self.code == "en"

@@ -38,7 +38,7 @@ def _filled(fields: Mapping[str, Any]) -> dict[str, Any]:
     return {name: value for name, value in fields.items() if value is not None}
 
 
-class Settings(Struct, frozen=True):
+class Settings(Struct, frozen=True, forbid_unknown_fields=True):
     """How to cluster. `min_support` is 3 for Apriori and 2 otherwise, unless it is given."""
 
     method: Literal["default", "apriori"] = "default"

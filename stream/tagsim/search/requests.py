@@ -1,14 +1,13 @@
 """A search request in JSON, and its answer."""
 
-from collections import defaultdict
-from collections.abc import Sequence
 from typing import Any
 
 import msgspec
 
 from tagsim.search.clustering import MAX_RESULTS, answer, results_of
 from tagsim.search.errors import BadRequest, TooLarge
-from tagsim.search.records import CONTENT_FIELDS, Result, Settings, converted, unwrapped
+from tagsim.search.queries import by_query
+from tagsim.search.records import CONTENT_FIELDS, Settings, converted, unwrapped
 
 __all__ = ["MAX_BYTES", "MAX_RESULTS", "BadRequest", "TooLarge", "answer_request"]
 
@@ -17,7 +16,7 @@ MAX_QUERIES = 50
 EXPECTED = 'expected {"query": "...", "documents": [...]}, or an array or JSON Lines of results'
 
 
-class Request(Settings, frozen=True):
+class Request(Settings, frozen=True, forbid_unknown_fields=False):
     id: str | int | None = None
     query: str = ""
 
@@ -31,10 +30,13 @@ def answer_request(body: bytes) -> bytes:
         raise TooLarge(f"a request takes at most {MAX_BYTES} bytes, got {len(body)}")
     fields, records = _opened(_decoded(body))
     request = converted(fields, Request, "request")
-    queries = _by_query(results_of(records), request.query)
+    results = results_of(records)
+    queries = by_query(results, request.query)
     if len(queries) > MAX_QUERIES:
         raise TooLarge(f"a request takes at most {MAX_QUERIES} queries, got {len(queries)}")
-    answers = (answer(results, query, request) for query, results in queries.items())
+    answers = (
+        answer([results[row] for row in rows], query, request) for query, rows in queries.items()
+    )
     return b"\n".join(
         msgspec.json.encode(msgspec.structs.replace(each, id=request.id)) for each in answers
     )
@@ -57,10 +59,3 @@ def _opened(values: list[Any]) -> tuple[dict[str, Any], list[Any]]:
     if isinstance(value, dict) and not fields and value.keys().isdisjoint(CONTENT_FIELDS):
         raise BadRequest(EXPECTED)
     return fields, records
-
-
-def _by_query(results: Sequence[Result], query: str) -> dict[str, list[Result]]:
-    queries = defaultdict(list)
-    for result in results:
-        queries[query or result.query].append(result)
-    return queries or {query: []}

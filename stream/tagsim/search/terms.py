@@ -14,7 +14,7 @@ from tagsim_core.arrays import Floats, Ints
 from tagsim_core.scores import numbered
 from tagsim_core.tagsets import TagSets
 
-CHARACTERS_IN_ALL = 2_000_000
+CHARACTERS_IN_ALL = 1_000_000
 """Shared evenly between the results, which bounds the work on any list."""
 MAX_TAGS = 50
 TAG_MARK = "#"
@@ -43,10 +43,10 @@ class Terms:
 
         # One entry for each keyword in the results, in reading order.
         end = written.bounds[-2]
-        self._places = np.flatnonzero(mentions[:end] >= 0)
-        self._column = mentions[self._places]
-        self._field = np.searchsorted(written.bounds, self._places, "right") - 1
-        self._spelling, self._spellings = written.entries[self._places], written.spellings
+        places = np.flatnonzero(mentions[:end] >= 0)
+        self._column = mentions[places]
+        self._field = np.searchsorted(written.bounds, places, "right") - 1
+        self._spelling, self._spellings = written.entries[places], written.spellings
 
         asked = mentions[end:]
         self.query: Ints = np.bincount(asked[asked >= 0], minlength=len(self.stems))
@@ -54,7 +54,7 @@ class Terms:
         self.numbers = np.array([stem.isdigit() for stem in self.stems], np.bool_)
 
         # A keyword starts a phrase if the next one follows at once, in the same field.
-        self._starts = np.flatnonzero((np.diff(self._places) == 1) & (np.diff(self._field) == 0))
+        self._starts = np.flatnonzero((np.diff(places) == 1) & (np.diff(self._field) == 0))
         pairs = self._column[self._starts] * len(self.stems) + self._column[self._starts + 1]
         distinct, self._phrase = np.unique(pairs, return_inverse=True)
         self.phrases: Ints = np.column_stack(np.divmod(distinct, len(self.stems)))
@@ -114,7 +114,7 @@ def _fields(result: Result, allowance: int, settings: Settings) -> list[list[str
     """The words of the title and of the text, and the tags, each kept whole."""
     page_title, page_text = markup.page(result.html) if result.html else ("", "")
     title = (markup.plain(result.title) or page_title)[:allowance]
-    text = f"{markup.plain(result.text)} | {page_text}"[: allowance - len(title)]
+    text = f"{markup.plain(result.text)} {markup.BLOCK_END} {page_text}"[: allowance - len(title)]
     read = [nouns(words(part)) if settings.nouns else words(part) for part in (title, text)]
     tags = (tag.strip().lstrip(TAG_MARK)[:100] for tag in result.tag_list()[:MAX_TAGS])
     return [*read, [token for tag in tags for token in (TAG_MARK + tag, "")]]
