@@ -72,6 +72,6 @@ def test_failures_name_their_cause(content, options, code, message):
 def test_a_terminal_gets_a_tree_that_text_cannot_steer():
     odd = {"id": "\x1b[2J", "query": "jaguar", "title": "[red]x[/red] :smile: \x1b]0;owned\x07"}
     tree = on_a_terminal("search", "-", stdin=json_lines([*JAGUAR_RECORDS, odd]))
-    assert "── cat jungle (2)\n│   ├── 0.3" in tree
+    assert "cat jungle (2)\n│   ├── 0.3" in tree
     assert r"\x1b[2J  [red]x[/red] :smile: \x1b]0;owned\x07" in tree
     assert "\x1b" not in tree

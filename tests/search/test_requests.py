@@ -48,6 +48,7 @@ def test_several_queries_get_a_line_each():
         pytest.param(b"[" * 100_000, "not JSON", id="deep"),
         (b'{"id": 1, "query": "x", "docs": []}', '"documents"'),
         (b'{"documents": "text"}', '"documents"'),
+        pytest.param(b'{"documents": [], "id": "%s"}' % (b"x" * 1001), "1000", id="long id"),
         (b'["ok", 3]', "result 2"),
         (b'[{"text": ["a"]}]', "text"),
         (b'[{"headline": "a"}]', "with a text"),

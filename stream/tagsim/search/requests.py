@@ -1,6 +1,6 @@
 """A search request in JSON, and its answer."""
 
-from typing import Any
+from typing import Annotated, Any
 
 import msgspec
 
@@ -17,7 +17,7 @@ EXPECTED = 'expected {"query": "...", "documents": [...]}, or an array or JSON L
 
 
 class Request(Settings, frozen=True, forbid_unknown_fields=False):
-    id: str | int | None = None
+    id: Annotated[str, msgspec.Meta(max_length=1000)] | int | None = None
     query: str = ""
 
 
