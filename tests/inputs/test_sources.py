@@ -3,7 +3,7 @@ import json
 import pytest
 
 from tagsim.errors import TagsimError
-from tagsim.inputs.guard import MIN_RECORDS, check_mapping
+from tagsim.inputs.guard import MIN_RECORDS, Evidence
 from tagsim.inputs.options import InputOptions
 from tagsim.inputs.sources import SOURCES
 from tests.inputs.reading import as_bytes, decode, documents, reasons
@@ -148,7 +148,7 @@ def test_a_key_without_the_id_field_deletes_nothing():
 
 def check(records, **options):
     samples = list(map(as_bytes, records))
-    check_mapping(decode(records, **options), samples, InputOptions(**options))
+    Evidence(InputOptions(**options)).check(decode(records, **options), samples)
 
 
 @pytest.mark.parametrize("source", [None, *SOURCES])

@@ -30,7 +30,9 @@ def test_updates_describe_every_cluster_on_a_compacted_topic(stream, serve, tmp_
     eventually(lambda: {u["cluster"]: u["size"] for u in stream.read("clusters")} == sizes)
     first = stream.read("clusters")[0]
     assert first["event"] == "created"
-    assert first.keys() == {*"event cluster label size weight trend tags model time".split()}
+    assert first.keys() == {
+        *["event", "cluster", "label", "size", "weight", "trend", "tags", "model", "time"]
+    }
     assert {m.key() for m in stream.messages("clusters")} == {b"%d" % id for id in sizes}
     topic = ConfigResource("topic", stream.topic("clusters"))
     assert (

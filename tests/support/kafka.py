@@ -70,3 +70,15 @@ class Stream:
         """The decoded records, once there are enough."""
         enough = lambda: len(found := self.messages(role)) >= at_least and [found]  # noqa: E731
         return [json.loads(message.value()) for message in eventually(enough, 90)[0]]
+
+    def lag(self):
+        """The input records past the committed offsets of the service's group."""
+        consumer = Consumer(self.config | {"group.id": self.name, "enable.auto.commit": False})
+        wanted = [TopicPartition(self.topic("documents"), p) for p in self.partitions("documents")]
+        found = consumer.committed(wanted, 60)
+        lag = sum(consumer.get_watermark_offsets(p, 60)[1] - max(p.offset, 0) for p in found)
+        consumer.close()
+        return lag
+
+    def drained(self, seconds=120):
+        eventually(lambda: self.lag() == 0, seconds)

@@ -51,6 +51,11 @@ def run(*arguments, input=None, code=0, env=None):
     return done
 
 
+def patched(*statements):
+    """A launcher of tagsim that first runs these statements."""
+    return [sys.executable, "-c", "\n".join([*statements, "from tagsim.cli import main; main()"])]
+
+
 def lines(text):
     return [json.loads(line) for line in text.splitlines()]
 

@@ -8,9 +8,9 @@ from multiprocessing.queues import Queue
 from queue import Empty
 from typing import TYPE_CHECKING, Any
 
-from tagsim.children import follow_parent
 from tagsim.errors import TagsimError
 from tagsim.inputs.options import InputOptions
+from tagsim.processes import follow_parent, spare_the_collector
 
 if TYPE_CHECKING:
     from tagsim.batch import Batch
@@ -53,6 +53,7 @@ def _read(paths: Sequence[str], inputs: InputOptions, queue: "Queue[Any]") -> No
     sys.stdin = open(0, closefd=False)  # noqa: SIM115 - multiprocessing has swapped it for nothing
     from tagsim.inputs.files import read_files
 
+    spare_the_collector()
     consumed: list[int] = []
     try:
         for batch in read_files(paths, inputs, consumed.append):

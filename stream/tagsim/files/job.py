@@ -1,7 +1,6 @@
 """`tagsim cluster` from end to end: the state, the run and the output files."""
 
 import asyncio
-import gc
 import os
 import sys
 from collections.abc import Iterable, Sequence
@@ -18,6 +17,7 @@ from tagsim.batch import Batch
 from tagsim.files.progress import Tally
 from tagsim.files.run import Run, covering
 from tagsim.outputs import Assignment, json_lines
+from tagsim.processes import spare_the_collector
 from tagsim.state.folder import open_folder
 from tagsim.state.ledger import Ledger
 from tagsim.state.schema import Head
@@ -39,8 +39,7 @@ class Job:
     options: Options
 
     def run(self, source: Iterable[tuple[Batch, int]], *, stream: bool) -> None:
-        # A batch makes thousands of objects and no cycles.
-        gc.freeze()
+        spare_the_collector()
         tally = Tally(self.files)
         to_terminal = str(self.output) == "-" and sys.stdout.isatty()
         with ExitStack() as stack:

@@ -23,14 +23,6 @@ _FIELDS_SHOWN = 40
 _DEPTH_SHOWN = 6
 
 
-def check_mapping(batch: Batch, samples: Sequence[bytes | None], inputs: InputOptions) -> None:
-    """Raise `TagsimError` if nearly all of a stream's first records are rejected or untagged."""
-    evidence = Evidence(inputs)
-    evidence.add(batch)
-    if evidence.records >= MIN_RECORDS and evidence.is_damning():
-        raise evidence.error("the input", fields_in(samples, inputs))
-
-
 @dataclass
 class Evidence:
     """What became of the first records."""
@@ -49,6 +41,12 @@ class Evidence:
         for rejection in batch.rejections:
             self.reasons[rejection.reason] += 1
             self.places.setdefault(rejection.reason, rejection.place)
+
+    def check(self, batch: Batch, samples: Sequence[bytes | None]) -> None:
+        """Add a stream's next records, and raise if nearly all so far are rejected or untagged."""
+        self.add(batch)
+        if self.records >= MIN_RECORDS and self.is_damning():
+            raise self.error("the input", fields_in(samples, self.inputs))
 
     @property
     def records(self) -> int:

@@ -22,6 +22,10 @@ _TIMEOUT_SECONDS = 4
 _SCHEMA_NOT_FOUND = 40403
 
 
+class RegistryAway(TagsimError, ConnectionError):
+    """It ends a command. A service waits it out, as it does an absent broker."""
+
+
 class _Reference(msgspec.Struct):
     subject: str
     version: int
@@ -85,7 +89,7 @@ class Registry:
         except (OSError, HTTPException, ValueError) as error:
             if isinstance(error, HTTPError) and _error_code(error) == _SCHEMA_NOT_FOUND:
                 raise ValueError("the registry has no such schema") from error
-            raise TagsimError(f"The schema registry at {self._url} failed: {error}") from error
+            raise RegistryAway(f"The schema registry at {self._url} failed: {error}") from error
 
 
 def _error_code(error: HTTPError) -> int | None:

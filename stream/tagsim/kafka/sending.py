@@ -7,9 +7,10 @@ from itertools import repeat
 from typing import TypeAlias
 
 import numpy as np
-from aiokafka import AIOKafkaProducer, TopicPartition
+from aiokafka import AIOKafkaProducer, TopicPartition, errors
 from aiokafka.producer.message_accumulator import BatchBuilder
 
+from tagsim.errors import TagsimError
 from tagsim_core.arrays import Ints
 
 Headers: TypeAlias = list[tuple[str, bytes]]
@@ -66,7 +67,13 @@ async def _send(
     for batch in _batches(producer, records):
         count = batch.record_count()
         delivery = await producer.send_batch(batch, where.topic, partition=where.partition)
-        first = (await delivery).offset
+        try:
+            first = (await delivery).offset
+        except (errors.MessageSizeTooLargeError, errors.RecordListTooLargeError) as error:
+            raise TagsimError(
+                f"{where.topic} refused a batch as too large. Raise its max.message.bytes to "
+                "Kafka's default of 1 MB."
+            ) from error
         offsets += [first, first + count]
     return range(offsets[0], offsets[-1])
 

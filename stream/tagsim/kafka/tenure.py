@@ -42,17 +42,26 @@ class Tenures:
             try:
                 async with connect(self._kafka) as connection, join(self._kafka) as membership:
                     while not worker.stopping:
-                        async with membership.tenure() as owned:
-                            await self._serve(connection, membership, owned)
+                        await self._hold(connection, membership)
                         complaint = None
             except clients.FORBIDDEN as error:
                 raise clients.forbidden(error, self._kafka) from error
             except clients.TRANSIENT as error:
                 metrics.RECONNECTS.inc()
                 if complaint != (complaint := f"{type(error).__name__} {error}".strip()):
-                    log.warning("Waiting for Kafka: %s", complaint)
+                    log.warning("Waiting to reconnect: %s", complaint)
                 worker.beat()
                 await asyncio.sleep(RETRY_SECONDS)
+
+    async def _hold(self, connection: Connection, membership: Membership) -> None:
+        try:
+            async with membership.tenure() as owned:
+                await self._serve(connection, membership, owned)
+        except errors.ProducerFenced:
+            metrics.RECONNECTS.inc()
+            log.warning("Fenced: another worker took over, or a transaction timed out")
+            # Time for a heartbeat to bring the news, or we would fence the rightful owner.
+            await asyncio.sleep(2 * RETRY_SECONDS)
 
     async def _serve(self, connection: Connection, membership: Membership, owned: range) -> None:
         worker = self._worker

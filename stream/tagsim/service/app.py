@@ -25,7 +25,9 @@ from tagsim.state.ledger import Ledger
 from tagsim.state.schema import Head
 from tagsim.web.site import build_site
 
-log = logging.getLogger(__name__)
+# Faust notes every start and stop under this module's own name.
+logging.getLogger(__name__).setLevel(logging.WARNING)
+log = logging.getLogger("tagsim.service")
 
 
 class WithoutKafka(BootStrategy):
@@ -57,7 +59,8 @@ class App(faust.App):
         self.service(self.stream_service)  # type: ignore[arg-type]
 
     async def on_first_start(self) -> None:
-        """There are no tables, so Faust needs no data folder."""
+        # There are no tables: no data folder to make, and no recovery to open the channels.
+        self.flow_control.resume()
 
 
 class Job(Service):

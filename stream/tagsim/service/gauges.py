@@ -9,7 +9,8 @@ from tagsim.service.learning import Learning
 from tagsim.service.worker import Worker
 from tagsim.terminal import printable
 
-TOP_CLUSTERS = 20
+HEAVIEST_CLUSTERS = 15
+RISING_CLUSTERS = 5
 LABEL_LENGTH = 100
 
 
@@ -67,13 +68,15 @@ def _of_clusters(role: Learning) -> Iterator[GaugeMetricFamily]:
     largest = clusters[0].weight / total if total else 0
     yield _gauge("clusters", "Live clusters.", len(clusters))
     yield _gauge("largest_cluster_ratio", "The heaviest cluster's share of the weight.", largest)
+    rising = sorted(clusters[HEAVIEST_CLUSTERS:], key=lambda cluster: -cluster.trend)
+    shown = clusters[:HEAVIEST_CLUSTERS] + rising[:RISING_CLUSTERS]
     for field, help in [
-        ("size", "Documents in each of the heaviest clusters."),
+        ("size", "Documents in each of the heaviest and the fastest rising clusters."),
         ("weight", "The same, faded by the half-life."),
         ("trend", "Its share of the newest documents over its usual share."),
     ]:
         family = GaugeMetricFamily(f"tagsim_cluster_{field}", help, labels=["cluster", "label"])
-        for cluster in clusters[:TOP_CLUSTERS]:
+        for cluster in shown:
             names = [str(cluster.cluster), printable(cluster.label[:LABEL_LENGTH])]
             family.add_metric(names, getattr(cluster, field))
         yield family

@@ -111,7 +111,7 @@ class Learning:
 
     async def finish(self) -> None:
         """Announce the last sizes, and snapshot, which also keeps the centres as they moved."""
-        self._smoother.close()
+        self.close()
         if self.ledger.unsaved or self._snapshot:
             await self.ledger.save(self._store, self.head)
 

@@ -1,7 +1,6 @@
 """Runs the app until a signal or a fault, and makes sure that it then ends."""
 
 import asyncio
-import gc
 import logging
 import os
 import signal
@@ -11,6 +10,7 @@ from threading import Timer
 
 from tagsim.inputs.options import InputOptions
 from tagsim.kafka.settings import KafkaSettings
+from tagsim.processes import spare_the_collector
 from tagsim.service.app import App
 from tagsim.service.settings import ServiceSettings
 from tagsim.service.worker import Worker
@@ -31,9 +31,7 @@ def run_service(
     client: Callable[[str], Awaitable[None]] | None = None,
 ) -> None:
     """With a `client`, which is given the service's URL, the service ends when that returns."""
-    # A batch makes thousands of records and no cycles, so collecting often is wasted.
-    gc.freeze()
-    gc.set_threshold(200_000)
+    spare_the_collector()
     # A thread that is smoothing must hand the interpreter back before a request notices.
     sys.setswitchinterval(0.001)
     asyncio.run(_run(Worker(options, inputs, settings.smooth_every), kafka, settings, client))

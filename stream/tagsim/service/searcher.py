@@ -5,7 +5,7 @@ from concurrent.futures import ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
 from multiprocessing import get_context
 
-from tagsim.children import follow_parent
+from tagsim.processes import follow_parent
 from tagsim.search.requests import BadRequest, answer_request
 from tagsim.service import metrics
 

@@ -20,6 +20,8 @@ log = logging.getLogger(__name__)
 QUIET_SECONDS = 1.0
 QUIET_SHARE = 0.02
 RETRY_SECONDS = 5.0
+# Documents wait for no smoothing that has run this long.
+WAIT_SECONDS = 5.0
 PUBLISHED_NEIGHBOURS = 30
 
 
@@ -55,7 +57,9 @@ class Smoother:
 
     async def wait(self) -> None:
         if self._task:
-            await asyncio.wait([self._task])
+            await asyncio.wait(
+                [self._task], timeout=self._started + WAIT_SECONDS - time.monotonic()
+            )
 
     def take(self) -> tuple[Model, Blob] | None:
         """A model that is finished and stored, once."""

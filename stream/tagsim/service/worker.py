@@ -12,7 +12,7 @@ import numpy as np
 
 from tagsim.batch import Batch
 from tagsim.inputs.decoder import Decoder
-from tagsim.inputs.guard import check_mapping
+from tagsim.inputs.guard import MIN_RECORDS, Evidence
 from tagsim.inputs.options import InputOptions
 from tagsim.outputs import Assignment, assignment_records
 from tagsim.service import metrics
@@ -37,13 +37,14 @@ STALL_SECONDS = 120.0
 
 class Worker:
     def __init__(self, options: Options, inputs: InputOptions, smooth_every: float) -> None:
-        self.options, self.inputs, self.smooth_every = options, inputs, smooth_every
+        self.options, self.smooth_every = options, smooth_every
         self.decoder = Decoder(inputs)
         self.recent = Recent()
         self.role: Role | None = None
         """The present role, or between two tenures the last one, which still answers reads."""
         self.ready = asyncio.Event()
         self.stopping = False
+        self._first_records = Evidence(inputs)
         self._writes = False
         self._posted: list[Delivery] = []
         self._doorbell = asyncio.Event()
@@ -110,9 +111,9 @@ class Worker:
         if not role.model.number and first.samples:
             while sum(len(d.batch) for d in held) < HOLD_DOCUMENTS and time.monotonic() < deadline:
                 held += filter(None, [await poll(POLL_SECONDS)])
-        if not role.model.tags:
+        if role.model.seen < MIN_RECORDS and not role.model.tags:
             samples = list(chain.from_iterable(delivery.samples for delivery in held))
-            check_mapping(Batch.joined([d.batch for d in held]), samples, self.inputs)
+            self._first_records.check(Batch.joined([d.batch for d in held]), samples)
         return held
 
     async def _step(self, role: Role, deliveries: list[Delivery]) -> None:

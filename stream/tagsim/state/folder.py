@@ -92,6 +92,7 @@ class FolderStore:
         # Names rise without help from the clock, which can be set back.
         taken = [int(path.stem.split("-")[1]) for path in self._folder.glob(f"{shelf}-*.blob")]
         blob = Blob(shelf, f"{max(taken, default=0) + 1:012}", time.time())
+        self._path(blob).touch(exist_ok=False)
 
         def write() -> None:
             self._path(blob).write_bytes(data)

@@ -66,7 +66,7 @@ def _narrowest(array: np.ndarray) -> np.dtype:
     """Most stored integers are small, and they are most of the bytes."""
     if array.dtype.kind != "i" or not array.size:
         return array.dtype
-    return np.min_scalar_type(-max(int(array.max()), -int(array.min())) - 1)
+    return np.min_scalar_type(min(int(array.min()), -int(array.max()) - 1))
 
 
 def _rebuild(kind: type, flat: Any) -> object:

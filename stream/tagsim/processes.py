@@ -1,9 +1,16 @@
-"""Child processes that never outlive the process that started them."""
+"""How tagsim's processes set themselves up."""
 
+import gc
 import os
 import signal
 from multiprocessing import parent_process
 from threading import Thread
+
+
+def spare_the_collector() -> None:
+    """A batch makes thousands of objects and no cycles, so collecting often is wasted."""
+    gc.freeze()
+    gc.set_threshold(200_000)
 
 
 def follow_parent() -> None:

@@ -1,0 +1,98 @@
+"""File to file, whole process, beside hashed MiniBatchKMeans, River KMeans and a pass-through."""
+
+import json
+import os
+import subprocess
+import sys
+import time
+from pathlib import Path
+from statistics import median
+from tempfile import TemporaryDirectory
+
+from benchmarks import workload
+from tests.support.processes import TAGSIM
+
+RIVER_SLICE = 500
+
+
+def timed(command, **env):
+    """Wall seconds, the largest process's megabytes, and what it printed."""
+    started = time.perf_counter()
+    process = subprocess.Popen(
+        list(map(str, command)),
+        stdout=subprocess.PIPE,
+        stderr=subprocess.DEVNULL,
+        env=os.environ | env,
+    )
+    printed = process.stdout.read()
+    _, status, usage = os.wait4(process.pid, 0)
+    assert status == 0, command
+    return time.perf_counter() - started, usage.ru_maxrss // 1024, printed
+
+
+def tagsim(source, *flags):
+    return [*TAGSIM, "cluster", source, "-o", source.with_name("out"), *flags]
+
+
+def peer(model, source):
+    return [sys.executable, workload.PEERS / "on_file.py", model, source, source.with_name("out")]
+
+
+def beside_peers(corpus, count, repeats, folder):
+    source = workload.write(folder / "in.jsonl", workload.records(corpus, count))
+    runs = {
+        "tagsim": (tagsim(source, "--stream", "--k", 50), {}),
+        "minibatch, 1 thread": (peer("MiniBatch", source), {"OMP_NUM_THREADS": "1"}),
+        "minibatch, all threads": (peer("MiniBatch", source), {"OPENBLAS_NUM_THREADS": "1"}),
+        "pass-through": (peer("PassThrough", source), {}),
+    }
+    rounds = [{n: timed(c, **env)[0] for n, (c, env) in runs.items()} for _ in range(repeats)]
+    seconds = {name: median(round[name] for round in rounds) for name in runs}
+    # River slows as its vocabulary grows, so a slice without its start-up flatters it.
+    source = workload.write(folder / "in.jsonl", workload.records(corpus, RIVER_SLICE))
+    seconds["river"] = float(timed(peer("RiverKMeans", source))[2]) * count / RIVER_SLICE
+    return {name: round(value, 2) for name, value in seconds.items()}
+
+
+def variations(corpus, count, folder):
+    def source(documents=count, **shape):
+        return workload.write(folder / "in.jsonl", workload.records(corpus, documents, **shape))
+
+    def nested():
+        wrapped = ((id, f'{{"post": {line}}}') for id, line in workload.records(corpus, count))
+        return workload.write(folder / "in.jsonl", wrapped)
+
+    usual = ["--stream", "--k", 50]
+    mapping = ["--id-field", "post.id", "--tags-field", "post.tags"]
+    for name, command in {
+        "k=50": lambda: tagsim(source(), *usual),
+        "k=auto": lambda: tagsim(source(), "--stream"),
+        "k=500": lambda: tagsim(source(), "--stream", "--k", 500),
+        "final model": lambda: tagsim(source(), "--k", 50),
+        "30% edits": lambda: tagsim(source(edits=0.3), *usual),
+        "mapped": lambda: tagsim(nested(), *usual, *mapping),
+        "10x vocabulary": lambda: tagsim(source(vocabularies=10), *usual),
+        "10x both": lambda: tagsim(source(10 * count, vocabularies=10), *usual),
+        "1,000 documents": lambda: tagsim(source(1000)),
+        "--help": lambda: [*TAGSIM, "--help"],
+    }.items():
+        seconds, megabytes, _ = timed(command())
+        yield name, f"{seconds:.2f} s, {megabytes} MB"
+
+
+def main():
+    parser = workload.parser(__doc__)
+    parser.add_argument("--repeats", type=int, default=3)
+    parser.add_argument("--variations", action="store_true", help="time tagsim's other settings")
+    arguments = parser.parse_args()
+    for corpus in arguments.corpora:
+        with TemporaryDirectory() as folder:
+            if arguments.variations:
+                result = dict(variations(corpus, arguments.documents, Path(folder)))
+            else:
+                result = beside_peers(corpus, arguments.documents, arguments.repeats, Path(folder))
+        print(json.dumps({"corpus": workload.name_of(corpus)} | result), flush=True)
+
+
+if __name__ == "__main__":
+    main()

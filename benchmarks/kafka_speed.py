@@ -1,0 +1,63 @@
+"""Kafka to Kafka: a warm worker's CPU a document, beside Bytewax, Quix Streams and Faust."""
+
+import json
+import sys
+import time
+
+from benchmarks import workload
+from benchmarks.rig import Rig, cpu_seconds, wait_for_output, withheld
+from tests.support.kafka import Stream
+from tests.support.processes import Process
+
+RIVER_SLICE = 500
+WARM_UP_SECONDS = 6
+ROADS = ["tagsim", "bytewax", "quix", "pass_through", "faust_river"]
+
+
+def measure(broker, road, records, count, peer_python):
+    stream = Stream(broker.address).create(partitions=6).create("assignments", 6)
+    with Rig() as rig:
+        with withheld(stream, records):
+            if road == "tagsim":
+                worker = rig.serve(*stream.arguments, "--k", 50).ready()
+            else:
+                python = peer_python if road in ("bytewax", "quix") else sys.executable
+                command = [
+                    python,
+                    workload.PEERS / "on_kafka.py",
+                    road,
+                    broker.address,
+                    stream.name,
+                ]
+                threads = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
+                worker = rig.own(Process(command, rig.folder / "peer.log", threads))
+            time.sleep(WARM_UP_SECONDS * (2 if road == "faust_river" else 1))
+            assert worker.running, worker.log
+            cpu, started = cpu_seconds(worker), time.monotonic()
+        ended = wait_for_output(stream, count)
+        time.sleep(0.3)
+        cpu = cpu_seconds(worker) - cpu
+        assert len(stream.messages("assignments")) == count
+    for deletion in stream.admin.delete_topics([stream.topic("documents")]).values():
+        deletion.result()
+    return {"cpu_us": round(cpu / count * 1e6, 2), "per_second": round(count / (ended - started))}
+
+
+def main():
+    parser = workload.parser(__doc__)
+    parser.add_argument("--roads", nargs="+", default=ROADS, choices=ROADS)
+    parser.add_argument("--peer-python", default=sys.executable, help="has Bytewax and Quix")
+    arguments = parser.parse_args()
+    with Rig() as rig:
+        broker = rig.broker()
+        for corpus in arguments.corpora:
+            result = {"corpus": workload.name_of(corpus)}
+            for road in arguments.roads:
+                count = RIVER_SLICE if road == "faust_river" else arguments.documents
+                records = workload.records(corpus, count)
+                result[road] = measure(broker, road, records, count, arguments.peer_python)
+            print(json.dumps(result), flush=True)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,71 @@
+"""The peers' models: each turns a list of JSON records into a list of assignments."""
+
+import msgspec
+
+
+class Document(msgspec.Struct, gc=False):
+    id: str
+    tags: tuple[str, ...]
+
+
+class Assignment(msgspec.Struct, gc=False):
+    id: str
+    cluster: int
+    similarity: float
+    model: int
+
+
+decode = msgspec.json.Decoder(Document).decode
+encoder = msgspec.json.Encoder()
+K, BATCH = 50, 5000
+
+
+class MiniBatch:
+    """Hashed tags and MiniBatchKMeans, which labels each batch as it fits it."""
+
+    def __init__(self):
+        import numpy as np
+        from sklearn.cluster import MiniBatchKMeans
+        from sklearn.feature_extraction import FeatureHasher
+
+        self.np = np
+        self.hasher = FeatureHasher(
+            2**16, input_type="string", dtype=np.float32, alternate_sign=False
+        )
+        self.kmeans = MiniBatchKMeans(K, batch_size=BATCH, n_init=1, random_state=0)
+
+    def __call__(self, records):
+        np, documents = self.np, list(map(decode, records))
+        matrix = self.hasher.transform([document.tags for document in documents])
+        labels = self.kmeans.partial_fit(matrix).labels_
+        # The cheapest similarity there is: the mean weight of a document's tags in its centre.
+        lengths = np.diff(matrix.indptr)
+        rows = np.repeat(np.arange(len(labels)), lengths)
+        weights = self.kmeans.cluster_centers_[labels[rows], matrix.indices]
+        similarity = (np.bincount(rows, weights, len(labels)) / np.maximum(lengths, 1)).round(4)
+        ids = [document.id for document in documents]
+        return list(map(Assignment, ids, labels.tolist(), similarity.tolist(), [1] * len(ids)))
+
+
+class RiverKMeans:
+    def __init__(self):
+        from river.cluster import KMeans
+
+        self.kmeans = KMeans(K, seed=0)
+
+    def __call__(self, records):
+        return [
+            Assignment(d.id, self.kmeans.learn_predict_one(dict.fromkeys(d.tags, 1.0)), 0.0, 1)
+            for d in map(decode, records)
+        ]
+
+
+class PassThrough:
+    """The floor: it reads each record's id and writes an assignment, and clusters nothing."""
+
+    class Named(msgspec.Struct, gc=False):
+        id: str
+
+    def __call__(self, records):
+        named = map(msgspec.json.Decoder(self.Named).decode, records)
+        return [Assignment(record.id, 0, 0.0, 1) for record in named]

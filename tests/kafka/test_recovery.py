@@ -1,0 +1,189 @@
+import random
+import sys
+import time
+
+import pytest
+from confluent_kafka import TopicPartition
+
+from tagsim.kafka.topics import Lane
+from tests.support.audit import audit, history
+from tests.support.crashing import STEPS
+from tests.support.documents import topical
+from tests.support.kafka import Stream
+from tests.support.processes import ROOT, Broker, eventually, free_port, patched, run, write_lines
+
+EXACT = ["--half-life", "off"]
+
+
+def assert_nothing_lost_or_doubled(stream, records, folder):
+    stream.drained()
+    faults = audit(stream, records, folder)
+    assert faults == dict.fromkeys(faults, 0)
+
+
+def test_a_crash_at_each_step_of_the_commit(stream, serve, tmp_path):
+    rng, records, sent = random.Random(0), history(60_000), 0
+    stream.create(partitions=3)
+    for step in STEPS:
+        nth = rng.randint(2, 3) if "-" not in step or step == "partly-sent" else 1
+        launcher = [sys.executable, ROOT / "tests/support/crashing.py", step, nth]
+        service = serve(*stream.arguments, *EXACT, launcher=launcher)
+        eventually(lambda s=service: not s.running or s.status_of("/readyz") == 200)
+        while service.running:
+            assert sent < len(records), f"{step} was never reached"
+            stream.produce(records[sent : (sent := sent + 700)])
+            time.sleep(0.2)
+        assert service.wait() == 137, service.log
+    serve(*stream.arguments, *EXACT)
+    stream.produce(records[sent:])
+    assert_nothing_lost_or_doubled(stream, records, tmp_path)
+
+
+def test_a_zombie_that_wakes_inside_its_commit_changes_nothing(stream, serve, tmp_path):
+    records = history(12_000)
+    freezing = patched(
+        "import aiokafka, itertools, os, signal",
+        "commit, calls = aiokafka.AIOKafkaProducer.commit_transaction, itertools.count()",
+        "def freeze_once(producer):",
+        "    if os.path.exists('freeze') and not next(calls):",
+        "        os.rename('freeze', 'frozen'); os.kill(os.getpid(), signal.SIGSTOP)",
+        "    return commit(producer)",
+        "aiokafka.AIOKafkaProducer.commit_transaction = freeze_once",
+    )
+    zombie = serve(*stream.arguments, *EXACT, launcher=freezing).ready()
+    stream.produce(records[:4000])
+    stream.drained()
+    (tmp_path / "freeze").touch()
+    stream.produce(records[4000:8000])
+    eventually((tmp_path / "frozen").exists)
+    serve(*stream.arguments, *EXACT).ready()
+    stream.drained()
+    zombie.thaw()
+    stream.produce(records[8000:])
+    assert_nothing_lost_or_doubled(stream, records, tmp_path)
+    assert zombie.ready().metric("tagsim_reconnects_total") >= 1
+
+
+def test_the_worker_waits_out_an_absent_broker(kafka_jars, serve, tmp_path):
+    port, records = free_port(), history(8000)
+    stream = Stream(f"127.0.0.1:{port}")
+    service, leaver = serve(*stream.arguments, *EXACT), serve(*stream.arguments, *EXACT)
+    eventually(lambda: service.status_of("/readyz") == leaver.status_of("/readyz") == 503)
+    assert service.status_of("/healthz") == 200
+    assert leaver.stop() == 0
+    broker = Broker(tmp_path / "kafka", port=port)
+    try:
+        broker.ready()
+        service.ready()
+        stream.produce(records[:4000])
+        assert broker.stop(60) is not None
+        eventually(lambda: service.status_of("/readyz") == 503)
+        assert service.request("POST", "/api/documents", topical(1))[0] == 503
+        broker.start().ready()
+        stream.produce(records[4000:])
+        assert_nothing_lost_or_doubled(stream, records, tmp_path)
+        broker.freeze()
+        assert service.stop(seconds=10) == 0
+    finally:
+        broker.kill()
+
+
+def test_the_producer_is_renewed_before_its_sequence_numbers_wrap(stream, serve, tmp_path):
+    launcher = patched("import tagsim.kafka.tenure as t; t.RECORDS_PER_PRODUCER = 1000")
+    service, records = serve(*stream.arguments, *EXACT, launcher=launcher).ready(), history(4000)
+    stream.produce(records[:2000])
+    eventually(lambda: service.log.count("Learning") > 1)
+    stream.produce(records[2000:])
+    assert_nothing_lost_or_doubled(stream, records, tmp_path)
+
+
+def test_a_refused_batch_commits_nothing(stream, serve):
+    stream.create("assignments", **{"max.message.bytes": "2000"})
+    stream.create().produce(topical(500))
+    service = serve(*stream.arguments)
+    assert service.wait() == 1
+    assert "max.message.bytes" in service.log
+    assert stream.lag() == 500
+    assert not stream.messages("clusters")
+
+
+def stopped_after(stream, serve, documents):
+    stream.create().produce(topical(documents))
+    service = serve(*stream.arguments).ready()
+    stream.drained()
+    assert service.stop() == 0
+    return service
+
+
+def test_expired_offsets_stop_the_worker_until_told_to_skip(stream, serve):
+    service = stopped_after(stream, serve, 1000)
+    stream.produce(topical(100, start=1000))
+    cut = TopicPartition(stream.topic("documents"), 0, 1060)
+    stream.admin.delete_records([cut])[cut].result()
+    assert service.start().wait() == 1
+    assert "offsets 1000 to 1059" in service.log
+    assert "--skip-gaps" in service.log
+    serve(*stream.arguments, "--skip-gaps").ready()
+    stream.drained()
+    assert len(stream.read("assignments")) == 1040
+
+
+def delete_topic(stream, role):
+    stream.admin.delete_topics([stream.topic(role)])[stream.topic(role)].result()
+    eventually(lambda: not stream.partitions(role))
+
+
+def test_a_recreated_input_topic_stops_the_worker(stream, serve):
+    service = stopped_after(stream, serve, 1000)
+    delete_topic(stream, "documents")
+    stream.create().produce(topical(1500))
+    assert service.start().wait() == 1
+    assert "recreated" in service.log
+
+
+def test_a_lost_state_topic_is_refused_because_ids_would_be_reused(stream, serve):
+    service = stopped_after(stream, serve, 1000)
+    delete_topic(stream, "state")
+    assert service.start().wait() == 1
+    assert "reuse" in service.log
+
+
+def test_a_state_topic_that_expires_its_records_is_refused(stream, serve):
+    stream.create("state", partitions=5)
+    service = serve(*stream.arguments)
+    assert service.wait() == 1
+    assert "retention.ms=-1" in service.log
+
+
+def test_old_snapshots_and_the_journal_before_them_are_trimmed(stream, serve):
+    launcher = patched("import tagsim.state.ledger as l; l.SNAPSHOT_DOCUMENTS = 500")
+    service = serve(*stream.arguments, launcher=launcher).ready()
+    for start in range(0, 5000, 1000):
+        service.post("/api/documents", topical(1000, start=start))
+    assert service.stop() == 0
+    lanes = [message.partition() for message in stream.messages("state")]
+    assert lanes.count(Lane.JOURNAL) == 0
+    # A blob that was on its way at the stop may have landed after the last.
+    assert {lanes.count(Lane.SNAPSHOT), lanes.count(Lane.MODEL)} <= {1, 2}
+
+
+@pytest.mark.parametrize("flag", [["--smoothing", "paper"], ["--metric", "euclidean"]])
+def test_incompatible_options_are_refused(stream, serve, flag):
+    stopped_after(stream, serve, 1000)
+    service = serve(*stream.arguments, *flag)
+    assert service.wait() == 1
+    assert flag[0] in service.log
+
+
+def test_a_model_trained_on_a_file_starts_the_service(stream, serve, tmp_path):
+    documents, exported = topical(2000), tmp_path / "model.state"
+    run("cluster", write_lines(tmp_path / "in.jsonl", documents), "--state", tmp_path / "trained")
+    trained = run("clusters", "--state", tmp_path / "trained").stdout
+    run("state", "export", exported, "--state", tmp_path / "trained")
+    run("state", "import", exported, *stream.arguments)
+    service = serve(*stream.arguments).ready()
+    assert run("clusters", "--url", service.url).stdout == trained
+    assert [update["event"] for update in stream.read("clusters")] == ["created"] * 3
+    assert "never overwritten" in run("state", "import", exported, *stream.arguments, code=1).stderr
+    service.post("/api/documents", documents[:10])
+    assert service.get("/api/status")["documents"] == 2000

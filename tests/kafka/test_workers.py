@@ -1,0 +1,86 @@
+from collections import defaultdict
+
+from confluent_kafka.admin import NewPartitions
+
+from tests.kafka.test_recovery import EXACT, assert_nothing_lost_or_doubled
+from tests.support.audit import history
+from tests.support.documents import topical
+from tests.support.processes import eventually
+
+
+def roles(workers):
+    statuses = [worker.ready().get("/api/status") for worker in workers]
+    return sorted(status["role"] for status in statuses if status["ready"])
+
+
+def group_of(count, stream, serve):
+    workers = [serve(*stream.arguments, *EXACT) for _ in range(count)]
+    eventually(lambda: roles(workers) == ["following"] * (count - 1) + ["learning"])
+    return sorted(workers, key=lambda worker: worker.get("/api/status")["role"], reverse=True)
+
+
+def test_workers_share_the_input_and_one_model(stream, serve):
+    workers, documents = group_of(3, stream, serve), topical(6000)
+    stream.produce(documents)
+    answers = {answer["id"]: answer["cluster"] for answer in stream.read("assignments", 6000)}
+    clusters = defaultdict(set)
+    for document in documents:
+        clusters[document["label"]].add(answers[document["id"]])
+    assert sorted(map(len, clusters.values())) == [1, 1, 1]
+    assert len(set(answers.values()) - {None}) == 3
+
+    shares = lambda: [worker.metric("tagsim_documents_total") for worker in workers]  # noqa: E731
+    eventually(lambda: sum(shares()) == 6000)
+    assert all(shares())
+    assert sum(worker.metric("tagsim_learner") for worker in workers) == 1
+    bread = sum("bread0" in document["tags"] for document in documents)
+    for worker in workers:
+        eventually(lambda w=worker: sum(c["size"] for c in w.get("/api/clusters")) == 6000)
+        eventually(lambda w=worker: w.get("/api/tags/bread0")["count"] == bread)
+        assert worker.get("/api/status")["documents"] == 6000
+        assert worker.post("/api/assign", {"tags": ["bread1"]})["cluster"] in clusters["bread"]
+
+
+def test_first_documents_posted_to_a_follower_are_clustered_and_can_be_edited(stream, serve):
+    learner, follower = group_of(2, stream, serve)
+    answers = follower.post("/api/documents", topical(30))
+    assert None not in {answer["cluster"] for answer in answers}
+    follower.post("/api/documents", [{"id": "x", "tags": ["first"]}])
+    learner.post("/api/documents", [{"id": "x", "tags": ["second"]}])
+    assert learner.get("/api/status")["documents"] == 31
+    assert learner.status_of("/api/tags/first") == 404
+
+
+def test_joins_leaves_kills_pauses_and_added_partitions(stream, serve, tmp_path):
+    records = history(36_000)
+    parts = iter(records[start : start + 6000] for start in range(0, len(records), 6000))
+    stream.create(partitions=4)
+    learner, second = group_of(2, stream, serve)
+    stream.produce(next(parts))
+    third = serve(*stream.arguments, *EXACT).ready()
+    stream.produce(next(parts))
+    learner.kill()
+    stream.produce(next(parts))
+    eventually(lambda: roles([second, third]) == ["following", "learning"])
+    second.freeze()
+    stream.produce(next(parts))
+    stream.drained()
+    second.thaw()
+    eventually(lambda: roles([second, third]) == ["following", "learning"])
+    # Keys move when partitions are added, so Kafka orders an id's edits only once these are read.
+    topic = stream.topic("documents")
+    stream.admin.create_partitions([NewPartitions(topic, 7)])[topic].result()
+    eventually(lambda: len(stream.partitions("documents")) == 7)
+    stream.produce(next(parts))
+    stream.drained()
+    stream.produce(next(parts))
+    assert third.stop() == 0
+    assert_nothing_lost_or_doubled(stream, records, tmp_path)
+
+
+def test_a_worker_without_partitions_answers_reads(stream, serve):
+    stream.create(partitions=1).produce(topical(1000))
+    _, spare = group_of(2, stream, serve)
+    eventually(lambda: len(spare.get("/api/clusters")) == 3)
+    eventually(lambda: spare.status_of("/api/tags/bread0") == 200)
+    assert spare.request("POST", "/api/documents", topical(1))[0] == 503

@@ -1,0 +1,105 @@
+import shutil
+import struct
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from tagsim.state.format import VERSION, UnusableState, decode, encode
+from tagsim_core.arrays import Ints
+from tests.support.documents import topical
+from tests.support.processes import lines, run, write_lines
+
+FIXTURES = Path(__file__).parent / "fixtures"
+
+
+@pytest.fixture(scope="module")
+def original(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("original")
+    run("cluster", write_lines(folder / "in.jsonl", topical(300)), "--state", folder / "state")
+    return folder
+
+
+def flip(path):
+    data = bytearray(path.read_bytes())
+    data[len(data) // 2] ^= 1
+    path.write_bytes(data)
+
+
+def set_version(path):
+    data = bytearray(path.read_bytes())
+    struct.pack_into("<H", data, 6, VERSION + 1)
+    path.write_bytes(data)
+
+
+@pytest.mark.parametrize(
+    ("pattern", "harm", "message"),
+    [
+        ("snapshot-*", flip, "damaged"),
+        ("model-*", flip, "damaged"),
+        ("snapshot-*", lambda path: path.write_bytes(path.read_bytes()[:9]), "damaged"),
+        ("snapshot-*", Path.unlink, "damaged"),
+        ("snapshot-*", set_version, "newer"),
+        ("*.sqlite", lambda path: path.write_bytes(b""), "damaged"),
+        ("*.sqlite", lambda path: path.write_bytes(b"x" * 5000), "damaged"),
+        ("*.sqlite", Path.unlink, "damaged"),
+    ],
+)
+def test_harmed_state_is_refused_and_left_alone(original, tmp_path, pattern, harm, message):
+    state = shutil.copytree(original / "state", tmp_path / "state")
+    harm(next(state.glob(pattern)))
+    before = {path: path.read_bytes() for path in state.iterdir()}
+    assert message in run("cluster", original / "in.jsonl", "--state", state, code=1).stderr
+    assert {path: path.read_bytes() for path in state.iterdir()} == before
+
+
+def test_incompatible_options_are_refused(original):
+    flags = ["--state", original / "state", "--smoothing", "paper"]
+    assert "--smoothing implicit" in run("cluster", original / "in.jsonl", *flags, code=1).stderr
+
+
+def test_export_and_import_keep_everything(original, tmp_path):
+    run("state", "export", tmp_path / "a", "--state", original / "state")
+    run("state", "import", tmp_path / "a", "--state", tmp_path / "copy")
+    run("state", "export", tmp_path / "b", "--state", tmp_path / "copy")
+    assert (tmp_path / "a").read_bytes() == (tmp_path / "b").read_bytes()
+    run("state", "import", tmp_path / "a", "--state", tmp_path / "copy", code=1)
+
+
+def test_every_changed_byte_is_noticed():
+    data = encode(np.arange(20))
+    for place in range(len(data)):
+        with pytest.raises(UnusableState):
+            decode(data[:place] + bytes([data[place] ^ 1]) + data[place + 1 :], Ints)
+
+
+@pytest.mark.parametrize(
+    "values", [[], [0], [-1, 127], [128], [-129], [2**31], [-(2**63), 2**63 - 1]]
+)
+def test_narrowed_integers_come_back_whole(values):
+    decoded = decode(encode(np.array(values, np.int64)), Ints)
+    assert (decoded.dtype, decoded.tolist()) == (np.int64, values)
+
+
+def test_an_array_of_objects_is_never_built():
+    with pytest.raises(UnusableState):
+        decode(encode(("|O", "|O", (1,), b"12345678")), Ints)
+
+
+@pytest.mark.parametrize("version", range(1, VERSION + 1))
+def test_the_state_of_every_format_version_opens_whole(serve, tmp_path, version):
+    """Each fixture is a killed service's folder: a snapshot, a later model and a journal."""
+    fixture = FIXTURES / f"v{version}"
+    state = shutil.copytree(fixture / "state", tmp_path / "state")
+    expected = lines((fixture / "clusters.jsonl").read_text())
+    service = serve("--state", state, "--half-life", "off").ready()
+    assert service.get("/api/clusters") == expected
+    assert service.get("/api/status")["documents"] == 400
+    answers = service.post(
+        "/api/documents", [{"id": "d0", "deleted": True}, *topical(1, ["bread"], 500)]
+    )
+    assert answers[1]["cluster"] == next(c["cluster"] for c in expected if "bread" in c["label"])
+    assert service.get("/api/status")["documents"] == 400
+
+    run("state", "import", fixture / "export.state", "--state", tmp_path / "imported")
+    assert lines(run("clusters", "--state", tmp_path / "imported").stdout) == expected
