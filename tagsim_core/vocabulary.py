@@ -1,19 +1,20 @@
 """Tags by number, whatever their spelling."""
 
 import re
-import unicodedata
 from collections.abc import Iterable, Sequence
-from functools import lru_cache
 from itertools import count, repeat
+from unicodedata import normalize
 
 import numpy as np
 
 from tagsim_core.arrays import Ints
 
+# Below this many spellings at once, numpy's overhead outweighs the shortcut.
+SHORTCUT_FROM = 200
+
 _LEADING = re.compile(r"\A[\s#]+")
 
 
-@lru_cache(maxsize=2**16)
 def tag_key(spelling: str) -> str:
     """What spellings of one tag have in common. It is empty for a blank tag.
 
@@ -21,8 +22,8 @@ def tag_key(spelling: str) -> str:
     (True, 'c#')
     """
     # Folding can undo the normal form, and a key must be its own key.
-    folded = unicodedata.normalize("NFKC", unicodedata.normalize("NFKC", spelling).casefold())
-    return _LEADING.sub("", folded).rstrip()
+    key = normalize("NFKC", normalize("NFKC", spelling).casefold()).strip()
+    return _LEADING.sub("", key) if key.startswith("#") else key
 
 
 class Vocabulary:
@@ -31,16 +32,18 @@ class Vocabulary:
     def __init__(self, spellings: Iterable[str] = ()) -> None:
         self.spellings = list(spellings)
         self._ids = dict(zip(map(tag_key, self.spellings), count()))
+        self._shortcut = _Shortcut()
 
     def __len__(self) -> int:
         return len(self.spellings)
 
     def find(self, spellings: Sequence[str]) -> Ints:
         """Each spelling's number, or -1."""
-        ids = self._get(spellings, len(spellings))
-        # Most tags are typed as their key, so only the rest are normalised.
+        if len(spellings) < SHORTCUT_FROM:
+            return self._by_key(spellings)
+        ids = self._shortcut.find(spellings, self.spellings)
         missed = np.flatnonzero(ids < 0).tolist()
-        ids[missed] = self._get(map(tag_key, map(spellings.__getitem__, missed)), len(missed))
+        ids[missed] = self._by_key(list(map(spellings.__getitem__, missed)))
         return ids
 
     def add(self, spellings: Sequence[str]) -> Ints:
@@ -53,5 +56,35 @@ class Vocabulary:
                     self.spellings.append(spellings[index].strip())
         return ids
 
-    def _get(self, keys: Iterable[str], length: int) -> Ints:
-        return np.fromiter(map(self._ids.get, keys, repeat(-1)), np.int32, length)
+    def _by_key(self, spellings: Sequence[str]) -> Ints:
+        ids = map(self._ids.get, map(tag_key, spellings), repeat(-1))
+        return np.fromiter(ids, np.int32, len(spellings))
+
+
+class _Shortcut:
+    """Finds most first spellings by their 64-bit hashes, and may miss any.
+
+    A large dict waits for memory several times a lookup. An array's lookups wait together.
+    """
+
+    def __init__(self) -> None:
+        # Replaced as one, because other threads may be looking.
+        self._index: tuple[Ints, Ints] = np.zeros(0, np.int64), np.zeros(0, np.int32)
+
+    def find(self, wanted: Sequence[str], known: list[str]) -> Ints:
+        if not known:
+            return np.full(len(wanted), -1, np.int32)
+        hashes, slots = self._index
+        if fresh := known[len(hashes) :]:
+            first, hashes = len(hashes), np.append(hashes, _hashes(fresh))
+            if len(slots) < 8 * len(hashes):
+                first, slots = 0, np.zeros(16 << len(hashes).bit_length(), np.int32)
+            slots[hashes[first:] & len(slots) - 1] = np.arange(first, len(hashes))
+            self._index = hashes, slots
+        sought = _hashes(wanted)
+        ids = np.minimum(slots[sought & len(slots) - 1], len(hashes) - 1)
+        return np.where(hashes[ids] == sought, ids, -1)
+
+
+def _hashes(spellings: Sequence[str]) -> Ints:
+    return np.fromiter(map(hash, spellings), np.int64, len(spellings))

@@ -185,6 +185,14 @@ def test_accents_and_punctuation_keep_tags_apart():
     assert Vocabulary().add(["Zähler", "Zahler", "c", "c#", "c++"]).tolist() == [0, 1, 2, 3, 4]
 
 
+def test_long_lookups_agree_with_short_ones_as_the_vocabulary_grows():
+    vocabulary, rng = Vocabulary(), random.Random(0)
+    for size in (300, 1000, 9000):
+        spellings = [rng.choice(["t", "T", "#t"]) + str(rng.randrange(size)) for _ in range(size)]
+        assert vocabulary.find(spellings).tolist() == [vocabulary.find([s])[0] for s in spellings]
+        vocabulary.add(spellings)
+
+
 def test_every_key_is_its_own_key():
     keys = [tag_key(f"#{chr(point)}#a") for point in range(0x3100)]
     assert [tag_key(key) for key in keys] == keys

@@ -61,4 +61,4 @@ def audit(stream, records, folder):
 
 
 def _differences(left, right):
-    return sum(left[key] != right[key] for key in {*left, *right})
+    return len([key for key in {*left, *right} if left[key] != right[key]])
