@@ -33,6 +33,7 @@ def measure(broker, road, records, count, peer_python):
                 worker = rig.own(Process(command, rig.folder / "peer.log", threads))
             time.sleep(WARM_UP_SECONDS * (2 if road == "faust_river" else 1))
             assert worker.running, worker.log
+            assert not stream.messages("assignments"), "it read uncommitted records"
             cpu, started = cpu_seconds(worker), time.monotonic()
         ended = wait_for_output(stream, count)
         time.sleep(0.3)
