@@ -17,7 +17,7 @@ def modified_cholesky(matrix: ArrayLike, tolerance: float = VANISHED) -> Floats:
 
     A pivot that is not above `tolerance` times its diagonal entry zeroes its row and column.
 
-    >>> modified_cholesky([[1, 1, 0.6], [1, 1, 0.6], [0.6, 0.6, 1]]).tolist()
+    >>> modified_cholesky([[1, 1, 0.6], [1, 1, 0.6], [0.6, 0.6, 1]]).round(3).tolist()
     [[1.0, 0.0, 0.0], [0.0, 0.0, 0.0], [0.6, 0.0, 0.8]]
     """
     given = np.asarray(matrix.toarray() if hasattr(matrix, "toarray") else matrix, np.float64)

@@ -15,7 +15,7 @@ class DriftDetector:
     """ADWIN (Bifet and Gavaldà, 2007) on the misfit and on the unassigned share."""
 
     def __init__(self) -> None:
-        self._windows = [ADWIN(clock=4), ADWIN(clock=4)]  # type: ignore[no-untyped-call]
+        self._windows = [ADWIN(clock=4), ADWIN(clock=4)]
         self._waiting = np.zeros((2, 0), np.float32)
 
     def update(self, assignments: Assignments) -> bool:

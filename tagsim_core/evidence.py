@@ -24,5 +24,7 @@ class Evidence:
     """The last model, with its centres where the stream has moved them."""
     previous_rows: Ints
     """Each tag's row in it, or -1."""
+    named_tags: Ints
+    """The tags in the profiles of its clusters."""
     thorough: bool
     """Nothing waits for this refit, so it may search longer."""

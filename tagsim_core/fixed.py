@@ -3,23 +3,23 @@
 import numpy as np
 
 from tagsim_core.arrays import Floats, Ints
-from tagsim_core.kmeans import SAME, Cloud, compact, divided, halved, seeded, settled
+from tagsim_core.kmeans import SAME, Cloud, Effort, divided, halved, seeded, settled
 
-# Moving a cluster changes ids, so it must gain this many times what it loses.
-MOVE_MARGIN = 1.3
 # A fresh start changes many ids, so it must cut the loss by this share.
 FRESH_MARGIN = 0.02
 MAX_REPAIRS = 8
+# Points times clusters times fresh starts. More of the first two leave less to luck.
+STARTS_BUDGET = 250_000
 
 
 def fit_fixed(
-    cloud: Cloud, before: Ints, k: int, starts: int, rounds: int, random: np.random.Generator
+    cloud: Cloud, before: Ints, k: int, effort: Effort, random: np.random.Generator
 ) -> Ints:
-    """Improve the partition `before`, unless one of `starts` fresh ones is clearly better."""
-    carried = 0 <= before.max() < k
-    beginnings = [before] * int(carried)
-    beginnings += [seeded(cloud, k, random) for _ in range(max(starts, not carried))]
-    results = [_repaired(cloud, groups, k, rounds, random) for groups in beginnings]
+    """Improve the partition `before`, unless a fresh one is clearly better."""
+    carried = bool(0 <= before.max() < k)
+    starts = max(min(effort.starts, STARTS_BUDGET // (len(cloud) * k)), not carried)
+    beginnings = [before] * carried + [seeded(cloud, k, random) for _ in range(starts)]
+    results = [_repaired(cloud, groups, k, effort, random) for groups in beginnings]
     if len(results) == 1:
         return results[0]
     losses = [cloud.loss(groups) + SAME * cloud.best_worth for groups in results]
@@ -27,17 +27,19 @@ def fit_fixed(
     return results[np.argmin(losses)]
 
 
-def _repaired(cloud: Cloud, groups: Ints, k: int, rounds: int, random: np.random.Generator) -> Ints:
+def _repaired(
+    cloud: Cloud, groups: Ints, k: int, effort: Effort, random: np.random.Generator
+) -> Ints:
     """Split the loosest groups, into free places or those that cheap merges make."""
-    groups = settled(cloud, groups, rounds)
+    groups = settled(cloud, groups, effort.rounds)
     for _ in range(MAX_REPAIRS):
         halves, gains = halved(cloud, groups, random)
         gains[gains < SAME * cloud.worths(groups)] = 0
-        splits, into = _moves(gains, cloud.merge_costs(groups), k - len(gains))
+        splits, into = _moves(gains, effort.margin * cloud.merge_costs(groups), k - len(gains))
         if not len(splits):
             break
-        groups = settled(cloud, divided(into[groups], halves, splits), rounds)
-    return compact(groups)
+        groups = settled(cloud, divided(into[groups], halves, splits), effort.rounds)
+    return groups
 
 
 def _moves(gains: Floats, costs: Floats, free: int) -> tuple[Ints, Ints]:
@@ -50,7 +52,7 @@ def _moves(gains: Floats, costs: Floats, free: int) -> tuple[Ints, Ints]:
         costs[group] = costs[:, group] = np.inf
         if len(splits) >= free:
             pair = list(np.unravel_index(costs.argmin(), costs.shape))
-            if gains[group] <= MOVE_MARGIN * costs.min():
+            if gains[group] <= costs.min():
                 break
             into[pair[0]] = pair[1]
             gains[pair] = 0

@@ -38,7 +38,12 @@ def nearest(points: Floats, centres: Floats, metric: str) -> tuple[Ints, Floats]
         products = points @ centres.T
         best = (products - spans**2 / 2).argmax(axis=1)
         along = products[np.arange(len(points)), best] / spans[best]
-    return best, np.clip(along / lengths(points), -1, 1)
+    return best, np.minimum(along / lengths(points), 1)
+
+
+def tally(groups: Ints, count: int, weights: Floats | None = None) -> Floats:
+    """The size or the weight of each group, skipping the rows of -1."""
+    return np.bincount(groups + 1, weights, count + 1)[1:].astype(np.float64)
 
 
 def membership(groups: Ints, weights: Floats, count: int) -> csr_array:

@@ -7,7 +7,7 @@ documents for no gain.
 import numpy as np
 
 from tagsim_core.arrays import Floats, Ints
-from tagsim_core.geometry import membership, nearest, unit
+from tagsim_core.geometry import membership, nearest, tally, unit
 from tagsim_core.kmeans import Cloud
 
 # A document is held while its old cluster's cosine is within this of the best.
@@ -25,7 +25,7 @@ def held(cloud: Cloud, centres: Floats, homes: Ints) -> Floats:
     nobody's home, keeps all that it attracts.
     """
     count = len(centres)
-    sizes = np.bincount(homes + 1, minlength=count + 1)[1:]
+    sizes = tally(homes, count)
     if np.count_nonzero(sizes) < 2:
         return centres
     best, _ = nearest(cloud.points, centres, cloud.metric)
@@ -34,7 +34,7 @@ def held(cloud: Cloud, centres: Floats, homes: Ints) -> Floats:
     stays = close[np.arange(len(cloud)), homes] & (homes >= 0) & (sizes[best] > 0)
     border = np.flatnonzero(np.count_nonzero(close, axis=1) > 1)
     points, wanted = cloud.points[border], np.where(stays, homes, best)[border]
-    inertia = np.maximum(np.bincount(best, minlength=count), MIN_INERTIA)[:, None]
+    inertia = np.maximum(tally(best, count), MIN_INERTIA)[:, None]
     for step in STEPS:
         found, _ = nearest(points, centres, cloud.metric)
         strays = np.flatnonzero(found != wanted)

@@ -2,19 +2,33 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Self
 
 import numpy as np
 
 from tagsim_core.arrays import Floats, Ints
-from tagsim_core.geometry import TINY, lengths, membership, nearest
+from tagsim_core.geometry import TINY, lengths, membership, nearest, tally, unit
 
 # Lloyd's rounds stop once fewer than this share of the points move.
 SETTLED = 0.005
 # Points whose squared distance is below this share of their squared length are one point.
 SAME = 1e-5
+# Seeds are picked among this many points, each as the best of a few trials.
 SEEDING_POINTS = 1500
 SEEDING_TRIALS = 5
 HALVING_ROUNDS = 4
+
+
+@dataclass(frozen=True)
+class Effort:
+    """How hard a refit searches, which is also how many ids it may change."""
+
+    rounds: int
+    """Of Lloyd's algorithm, after each change."""
+    starts: int
+    """Fresh starts for a given k, at most."""
+    margin: float
+    """Moving one of k clusters must gain this many times what it loses."""
 
 
 @dataclass(frozen=True)
@@ -24,6 +38,10 @@ class Cloud:
     points: Floats
     weights: Floats
     metric: str
+
+    @classmethod
+    def of(cls, points: Floats, weights: Floats, metric: str) -> Self:
+        return cls(unit(points) if metric == "cosine" else points, weights, metric)
 
     def __len__(self) -> int:
         return len(self.points)
@@ -36,8 +54,8 @@ class Cloud:
     def totals(self, groups: Ints, count: int | None = None) -> tuple[Floats, Floats]:
         """Each group's weighted sum of points, and its weight."""
         count = groups.max() + 1 if count is None else count
-        masses = np.bincount(groups + 1, self.weights, count + 1)[1:]
-        return membership(groups, self.weights, count) @ self.points, masses
+        sums = membership(groups, self.weights, count) @ self.points
+        return sums, tally(groups, count, self.weights)
 
     def centres(self, groups: Ints, count: int | None = None) -> Floats:
         sums, masses = self.totals(groups, count)

@@ -4,7 +4,7 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from tagsim_core.arrays import Floats, Ints
-from tagsim_core.geometry import membership
+from tagsim_core.geometry import membership, tally
 
 PROFILE_TAGS = 15
 LABEL_TAGS = 3
@@ -22,7 +22,7 @@ def profiles(
     count = groups.max() + 1
     held = (membership(groups, weights, count) @ documents).tocsr()
     rows = np.repeat(np.arange(count), np.diff(held.indptr))
-    shares = held.data / np.bincount(groups + 1, weights)[1:][rows]
+    shares = held.data / tally(groups, count, weights)[rows]
     overall = (weights @ documents)[held.indices] / weights.sum()
     # With one cluster no tag stands out, and the small constant ranks them by share.
     scores = shares * (np.log(np.maximum(shares / overall, 1)) + 0.01)

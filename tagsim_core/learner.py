@@ -1,5 +1,7 @@
 """Counts documents, assigns them, and says when the next model is wanted."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from tagsim_core.corpus import Corpus, Counted
@@ -23,6 +25,9 @@ class Learner:
     The caller runs the refits, where it likes and one at a time:
     `learner.adopt(refit(learner.evidence()))`.
     """
+
+    _online: OnlineModel
+    _assigned_at: float
 
     def __init__(
         self, options: Options, corpus: Corpus | None = None, model: Model | None = None
@@ -54,6 +59,10 @@ class Learner:
         """Changes nothing."""
         return self._online.predict(tags)
 
+    def predict_one(self, tags: Sequence[str]) -> int:
+        """The cluster of one tag set, or -1."""
+        return self._online.predict_one(tags)
+
     @property
     def due(self) -> bool:
         """Whether a refit is wanted now."""
@@ -78,6 +87,7 @@ class Learner:
             sample=draw(corpus, previous.successors, size),
             previous=previous,
             previous_rows=np.where(rows < len(previous.tags), rows, -1),
+            named_tags=previous.named_tags(corpus.vocabulary),
             thorough=thorough,
         )
 

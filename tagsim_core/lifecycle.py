@@ -16,7 +16,11 @@ MIN_KINSHIP = 0.5
 @dataclass(frozen=True)
 class Lineage:
     ids: Ints
-    """The id of each new group."""
+    """The live clusters, ascending."""
+    rows: Ints
+    """Each document's cluster, as an index of `ids`, or -1."""
+    homes: Ints
+    """The same for the cluster that it was in before, if that lives on."""
     successors: Ints
     changes: list[Change]
 
@@ -52,4 +56,10 @@ def trace(previous: Model, before: Ints, after: Ints, weights: Floats) -> Lineag
         else:
             heirs[cluster] = -1
             changes.append(Change("retired", cluster))
-    return Lineage(ids, np.concatenate([heirs[previous.successors], ids[born]]), changes)
+    successors = np.concatenate([heirs[previous.successors], ids[born]])
+
+    live = np.sort(ids)
+    row_of = np.full(len(successors) + 1, -1)
+    row_of[live] = np.arange(len(live))
+    rows, homes = row_of[np.append(ids, -1)[after]], row_of[np.append(previous.ids, -1)[before]]
+    return Lineage(live, rows, homes, successors, changes)

@@ -100,11 +100,16 @@ class Model:
     def vocabulary(self) -> Vocabulary:
         return Vocabulary(self.tags)
 
+    def named_tags(self, vocabulary: Vocabulary) -> Ints:
+        """The ids there of the tags that the clusters are known by."""
+        ids = vocabulary.find([tag for profile in self.profiles for tag, _ in profile])
+        return ids[ids >= 0]
+
     def predict(self, tags: TagSets) -> Assignments:
         """Assign tag sets, ignoring the tags that the model does not know."""
         documents = tags.matrix(self.vocabulary.find(tags.spellings), len(self.tags))
         documents.data = self.tag_weights[documents.indices]
-        return self.named(*self.locate(documents @ self.vectors))
+        return self.assignments(*self.locate(documents @ self.vectors))
 
     def locate(self, points: Floats) -> tuple[Ints, Floats]:
         """For each point, the row of the centre that it fits, or -1, and its similarity."""
@@ -114,6 +119,6 @@ class Model:
         fits = cosines >= MIN_SIMILARITY
         return np.where(fits, rows, -1), np.where(fits, cosines, 0)
 
-    def named(self, rows: Ints, similarities: Floats) -> Assignments:
+    def assignments(self, rows: Ints, similarities: Floats) -> Assignments:
         """Turn rows of centres into cluster ids."""
         return Assignments(np.append(self.ids, np.int32(-1))[rows], similarities, self.number)

@@ -1,12 +1,13 @@
 """A model between two refits: new tags get vectors, and the centres follow the stream."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 from scipy.sparse import csr_array
 
 from tagsim_core.arrays import Floats, Ints, padded
-from tagsim_core.geometry import lengths, membership, unit, weighted
+from tagsim_core.geometry import lengths, membership, tally, unit, weighted
 from tagsim_core.model import MAX_NUMBERS, MIN_WIDTH, Assignments, Model
 from tagsim_core.tagsets import TagSets
 from tagsim_core.vocabulary import Vocabulary
@@ -42,12 +43,18 @@ class OnlineModel:
         return self._rows
 
     def predict(self, tags: TagSets) -> Assignments:
-        rows = np.append(self.rows(), np.int32(-1))[self._vocabulary.find(tags.spellings)]
-        if len(self._absent):
-            rows = np.maximum(rows, self._absent_rows[self._absent.find(tags.spellings)])
-        documents = tags.matrix(rows, len(self._weights))
+        documents = tags.matrix(self._find(tags.spellings), len(self._weights))
         documents.data = self._weights[documents.indices]
-        return self.fitted.named(*self.fitted.locate(documents @ self._vectors))
+        return self.fitted.assignments(*self.fitted.locate(documents @ self._vectors))
+
+    def predict_one(self, tags: Sequence[str]) -> int:
+        """The same cluster as `predict` gives, without the fixed cost of a sparse matrix."""
+        rows = sorted(set(self._find(tags).tolist()) - {-1})
+        if not rows:
+            return -1
+        point = self._weights.take(rows) @ self._vectors.take(rows, axis=0)
+        row = self.fitted.locate(point[None])[0][0]
+        return -1 if row < 0 else int(self.fitted.ids[row])
 
     def learn(self, documents: csr_array, fading: float) -> Assignments:
         """Assign documents, and move each centre to the mean of its faded mass and its new ones."""
@@ -57,18 +64,25 @@ class OnlineModel:
         groups, similarities = model.locate(points)
         pulls = 1 / lengths(points) if model.metric == "cosine" else np.ones(len(points))
         if (count := len(model.ids)) > 0:
-            arrivals = np.bincount(groups + 1, minlength=count + 1)[1:]
+            arrivals = tally(groups, count)
             masses = model.masses * fading + arrivals
             drag = membership(groups, pulls, count) @ points - arrivals[:, None] * model.centres
             centres = (model.centres + drag / np.maximum(masses, 1)[:, None]).astype(np.float32)
             self.fitted = replace(model, centres=centres, masses=masses)
-        return model.named(groups, similarities)
+        return model.assignments(groups, similarities)
 
     def frozen(self) -> Model:
         """With the new tags. Their rows are never written again, so they can be shared."""
         tags = self.fitted.tags + self._new_tags
         vectors, weights = self._vectors[: len(tags)], self._weights[: len(tags)]
         return replace(self.fitted, tags=tags, vectors=vectors, tag_weights=weights)
+
+    def _find(self, spellings: Sequence[str]) -> Ints:
+        ids = self._vocabulary.find(spellings)
+        rows = np.where(ids < 0, ids, self.rows()[ids]) if len(self._vocabulary) else ids
+        if len(self._absent):
+            rows = np.maximum(rows, self._absent_rows[self._absent.find(spellings)])
+        return rows
 
     def _points(self, documents: csr_array) -> Floats:
         points: Floats = weighted(documents, self.rows(), self._weights) @ self._vectors

@@ -5,58 +5,57 @@ from dataclasses import replace
 import numpy as np
 from scipy.sparse import csr_array
 
-from tagsim_core.arrays import Ints
+from tagsim_core.arrays import Flags, Ints
 from tagsim_core.auto import fit_auto
 from tagsim_core.evidence import Evidence
 from tagsim_core.fixed import fit_fixed
-from tagsim_core.geometry import unit, weighted
+from tagsim_core.geometry import weighted
 from tagsim_core.holding import held
-from tagsim_core.kmeans import Cloud, compact
+from tagsim_core.kmeans import Cloud, Effort, compact
 from tagsim_core.labels import label, profiles
 from tagsim_core.lifecycle import trace
 from tagsim_core.model import Change, Model
+from tagsim_core.prominence import Standing
 from tagsim_core.smoothing import smooth
 
-# Rounds of k-means. A stream refits again soon, and each round moves documents between ids.
-ROUNDS, THOROUGH_ROUNDS = 3, 15
-# Fresh starts, where one is worth trying. More documents or clusters leave less to luck.
-MAX_STARTS = 4
-STARTS_BUDGET = 250_000
+ROUTINE = Effort(rounds=3, starts=0, margin=1.6)
+# For the first model and the last, where there are no ids to keep or no later chance.
+THOROUGH = Effort(rounds=15, starts=4, margin=1.05)
 # Until this many documents the borders are guesses, and not worth holding.
 HOLD_FROM = 4000
+# A document with this share of new, bursting tags is news.
+NEWS_SHARE = 0.4
 
 
 def refit(evidence: Evidence) -> Model:
     """Pure, and safe to run in another thread while the learner goes on."""
-    previous, options = evidence.previous, evidence.options
-    if not evidence.sample.documents.nnz:
+    previous, options, sample = evidence.previous, evidence.options, evidence.sample
+    if not sample.documents.nnz:
         return _emptied(evidence)
-    space = smooth(evidence)
-    rows = np.full(len(evidence.spellings), -1, np.int32)
-    rows[space.tags] = np.arange(len(space.tags))
-    documents = weighted(evidence.sample.documents, rows, space.weights)
+    standing = Standing.of(evidence.tag_counts, sample)
+    space = smooth(evidence, standing)
+
+    documents = weighted(sample.documents, space.rows(len(evidence.spellings)), space.weights)
     documents.eliminate_zeros()
     placed = np.flatnonzero(np.diff(documents.indptr))
     if not len(placed):
         return _emptied(evidence)
-    documents, weights = documents[placed], evidence.sample.weights[placed]
-    points = documents @ space.vectors
-    cloud = Cloud(unit(points) if options.metric == "cosine" else points, weights, options.metric)
+    documents, weights = documents[placed], sample.weights[placed]
+    cloud = Cloud.of(documents @ space.vectors, weights, options.metric)
     documents.data[:] = 1
 
-    known = weighted(evidence.sample.documents, evidence.previous_rows, previous.tag_weights)
-    before = previous.locate(known @ previous.vectors)[0][placed]
-    groups = _partition(evidence, cloud, documents, compact(before))
+    # News belongs to no old cluster, however near one, or else it would take over that id.
+    news = _news(evidence, standing)[placed]
+    before = np.where(news, -1, _previous_rows(evidence)[placed])
+    groups = _partition(evidence, cloud, documents, compact(before), news)
     lineage = trace(previous, before, groups, weights)
-    order = np.argsort(lineage.ids)
-    ids, groups = lineage.ids[order], np.append(np.argsort(order), -1)[groups]
 
-    centres = cloud.centres(groups)
-    if evidence.seen >= HOLD_FROM and not evidence.thorough:
-        homes = np.where(np.isin(previous.ids, ids), np.searchsorted(ids, previous.ids), -1)
-        centres = held(cloud, centres, np.append(homes, -1)[before])
+    centres = cloud.centres(lineage.rows)
+    # The last refit for a given k is for the best partition. No other is worth changed ids.
+    if evidence.seen >= HOLD_FROM and not (evidence.thorough and options.k):
+        centres = held(cloud, centres, lineage.homes)
     tags = list(map(evidence.spellings.__getitem__, space.tags.tolist()))
-    described = profiles(documents, weights, groups, tags)
+    described = profiles(documents, weights, lineage.rows, tags)
     return Model(
         number=previous.number + 1,
         seen=evidence.seen,
@@ -66,9 +65,9 @@ def refit(evidence: Evidence) -> Model:
         tag_weights=space.weights,
         dropped_pivots=space.dropped_pivots,
         rank=space.rank,
-        ids=ids,
+        ids=lineage.ids,
         centres=centres,
-        masses=cloud.totals(groups)[1],
+        masses=cloud.totals(lineage.rows)[1],
         labels=[label(profile) for profile in described],
         profiles=described,
         successors=lineage.successors,
@@ -76,15 +75,30 @@ def refit(evidence: Evidence) -> Model:
     )
 
 
-def _partition(evidence: Evidence, cloud: Cloud, documents: csr_array, before: Ints) -> Ints:
+def _news(evidence: Evidence, standing: Standing) -> Flags:
+    """The sampled documents that are rich in bursting tags which no cluster is known by."""
+    unexplained, documents = standing.bursting.copy(), evidence.sample.documents
+    unexplained[evidence.named_tags] = False
+    news: Flags = documents @ unexplained >= NEWS_SHARE * np.diff(documents.indptr)
+    return news
+
+
+def _previous_rows(evidence: Evidence) -> Ints:
+    """Where the previous model puts the sample. Its centres mean nothing in the new space."""
+    previous = evidence.previous
+    documents = weighted(evidence.sample.documents, evidence.previous_rows, previous.tag_weights)
+    return previous.locate(documents @ previous.vectors)[0]
+
+
+def _partition(
+    evidence: Evidence, cloud: Cloud, documents: csr_array, before: Ints, news: Flags
+) -> Ints:
     k = evidence.options.k
     random = np.random.default_rng([evidence.options.seed % 2**64, evidence.seen])
-    searching = evidence.thorough or before.max() < 0
-    rounds = THOROUGH_ROUNDS if searching else ROUNDS
+    effort = THOROUGH if evidence.thorough or before.max() < 0 else ROUTINE
     if k is None:
-        return fit_auto(cloud, documents, before, rounds, random)
-    starts = min(MAX_STARTS, STARTS_BUDGET // (len(cloud) * k)) if searching else 0
-    return fit_fixed(cloud, before, k, starts, rounds, random)
+        return fit_auto(cloud, documents, before, news, effort.rounds, random)
+    return fit_fixed(cloud, before, k, effort, random)
 
 
 def _emptied(evidence: Evidence) -> Model:

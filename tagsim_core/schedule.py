@@ -5,6 +5,7 @@ import numpy as np
 from tagsim_core.arrays import Floats
 from tagsim_core.corpus import Corpus
 from tagsim_core.model import Model
+from tagsim_core.prominence import bursting
 
 # A young corpus is refitted each time it grows by a quarter, and an old one when it doubles.
 GROWTH = 1.25, 2.0
@@ -17,8 +18,6 @@ MAX_AGE = 2
 # Tags are watched for bursts over the last one or two of these many documents.
 WINDOW = 4000
 CHECK_EVERY = 250
-# A tag bursts if it comes this many times as often as its long-run rate, and a few times more.
-BURST_RATIO, BURST_MARGIN = 4, 3.5
 # This many sightings of bursting tags may be a new topic.
 BURST_SIGHTINGS = 100
 
@@ -28,6 +27,13 @@ MIN_REFILL, MAX_REFILL, REFILL_SHARE = 2_000, 100_000, 0.25
 
 
 class Schedule:
+    """Wants a refit when the corpus has grown, aged, or brought news."""
+
+    _marks: list[tuple[Floats, float]]
+    """The tag counts and their age at the start of the last one or two windows."""
+    _marked: int
+    _checked: int
+
     def __init__(self, corpus: Corpus, model: Model) -> None:
         self._corpus, self._model = corpus, model
         self._tokens, self._urgent = float(MAX_TOKENS), False
@@ -93,9 +99,8 @@ class Schedule:
         fresh[: len(then)] -= then * 2 ** (time - corpus.ageing.now)
         usual = np.zeros(len(fresh))
         usual[: len(self._base)] = self._base * (fresh.sum() / max(self._base.sum(), 1))
-        bursting = np.flatnonzero(fresh > BURST_RATIO * usual + BURST_MARGIN)
-        if fresh[bursting].sum() < BURST_SIGHTINGS:
+        news = bursting(fresh, usual)
+        if fresh[news].sum() < BURST_SIGHTINGS:
             return False
-        named = [tag for profile in self._model.profiles for tag, _ in profile]
-        unexplained = np.setdiff1d(bursting, corpus.vocabulary.find(named))
-        return bool(fresh[unexplained].sum() >= BURST_SIGHTINGS)
+        news[self._model.named_tags(corpus.vocabulary)] = False
+        return bool(fresh[news].sum() >= BURST_SIGHTINGS)

@@ -12,22 +12,21 @@ from tagsim_core.counts import FADED, jaccard
 from tagsim_core.evidence import Evidence
 from tagsim_core.geometry import lengths, unit
 from tagsim_core.model import MAX_NUMBERS, MIN_WIDTH
-from tagsim_core.sample import NEWEST, Sample
-from tagsim_core.spreading import factored, spread
+from tagsim_core.prominence import Standing
+from tagsim_core.spreading import factored, normalised, spread
 
-# `paper` factors this many tags. Its vectors are as long as that, and cost its cube.
-PAPER_TAGS = 2000
-# `implicit` factors this many tags for each unit of rank. The rest follow their neighbours.
-TAGS_PER_RANK = 16
-MIN_RANK, MAX_RANK = 128, 384
+# So many tags are factored. Under `paper` the vectors are as long, and cost its cube.
+CORE_TAGS = 2000
+# The sketch has a few columns for each cluster, in steps, so that it seldom changes.
+MIN_RANK, MAX_RANK, RANK_STEP = 128, 384, 64
 RANK_PER_CLUSTER = 2.5
+# Spreading stops at the power that leaves this many directions for each cluster.
+DIRECTIONS_PER_CLUSTER = 0.6
 POWERS = np.geomspace(1, 32, 150)
-# With `k` unknown there is no k directions to aim for, and noise must not look like topics.
+# With `k` unknown the powers are held close: less makes topics of noise, more erases small ones.
 AUTO_DIRECTIONS, AUTO_POWERS = 24, np.geomspace(3, 6, 30)
 # Once this many tags have come twice, those that came once are not factored.
 ENOUGH_REPEATED = 100
-# A tag on this share of the documents tells none apart, once there are enough to say so.
-UBIQUITOUS, ENOUGH_DOCUMENTS = 0.8, 8
 
 
 @dataclass(frozen=True)
@@ -40,34 +39,39 @@ class Space:
     rank: int
     dropped_pivots: int
 
+    def rows(self, width: int) -> Ints:
+        """By tag id: the row of its vector, or -1."""
+        rows = np.full(width, -1, np.int32)
+        rows[self.tags] = np.arange(len(self.tags))
+        return rows
 
-def smooth(evidence: Evidence) -> Space:
-    """Factor the similarities of the prominent tags, and place the others among them."""
-    counts, pairs, sample = evidence.tag_counts, evidence.pairs.matrix(), evidence.sample
-    documents = counts.sum() * sample.weights.sum() / (sample.weights @ sample.documents).sum()
-    prominence = _prominence(counts, sample, documents)
-    ranked = np.argsort(-prominence, kind="stable")
+
+def smooth(evidence: Evidence, standing: Standing) -> Space:
+    """Factor the similarities of a core of prominent tags, and place the others among them."""
+    counts, pairs = evidence.tag_counts, evidence.pairs.matrix()
+    ranked = np.argsort(-standing.prominence, kind="stable")
     ranked = ranked[counts[ranked] >= FADED]
     if evidence.options.smoothing == "paper":
-        core = np.sort(ranked[:PAPER_TAGS])
+        weights = np.ones_like(standing.weights)
+        core = np.sort(ranked[:CORE_TAGS])
         vectors, rank = paper_vectors(jaccard(counts[core], pairs[core][:, core]).toarray())
-        pivots, weights = len(core), np.ones(len(counts))
+        pivots = len(core)
     else:
-        k = evidence.options.k
-        wanted = RANK_PER_CLUSTER * (k or len(evidence.previous.ids))
-        pivots = int(np.clip(np.ceil(wanted / 64) * 64, MIN_RANK, MAX_RANK))
-        ubiquitous = _ubiquitous(counts, sample, documents)
-        core = _repeated(ranked[~ubiquitous[ranked]], counts)[: TAGS_PER_RANK * pivots]
-        similarity = jaccard(counts[core], pairs[core][:, core])
-        shares = (prominence[core, None] / prominence.max()).astype(np.float32)
-        factor = factored(
-            similarity, shares * luck.signs(core, pivots, evidence.options.seed % 2**64)
+        weights = standing.weights
+        k, seed = evidence.options.k, evidence.options.seed
+        width = _width(k or len(evidence.previous.ids))
+        core = _core(ranked[weights[ranked] > 0], counts, evidence.named_tags)
+        shares = standing.prominence[core, None] / standing.prominence[core].max()
+        sketch = luck.signs(core, width, seed) * shares.astype(np.float32)
+        factor = factored(normalised(counts[core], pairs[core][:, core]), sketch)
+        vectors = spread(
+            factor,
+            k * DIRECTIONS_PER_CLUSTER if k else AUTO_DIRECTIONS,
+            POWERS if k else AUTO_POWERS,
         )
-        vectors = spread(factor, k or AUTO_DIRECTIONS, POWERS if k else AUTO_POWERS)
-        pivots, rank = min(pivots, len(core)), factor.shape[1]
-        weights = np.where(ubiquitous, 0, _rarity(counts, documents))
+        pivots, rank = min(width, len(core)), factor.shape[1]
     tags, vectors = _extended(core, unit(vectors), ranked, pairs, weights > 0)
-    return Space(tags, vectors, weights[tags].astype(np.float32), rank, pivots - rank)
+    return Space(tags, vectors, weights[tags].astype(np.float32), rank, max(pivots - rank, 0))
 
 
 def paper_vectors(similarity: Floats) -> tuple[Floats, int]:
@@ -82,29 +86,18 @@ def paper_vectors(similarity: Floats) -> tuple[Floats, int]:
     return factor[np.ix_(source, kept)], len(kept)
 
 
-def _prominence(counts: Floats, sample: Sample, documents: float) -> Floats:
-    """A tag's count, or what it would be at its recent rate. Two sightings may be chance."""
-    newest = sample.documents[-NEWEST:]
-    sightings = newest.sum(axis=0)
-    return np.maximum(counts, (sightings - 3 * np.sqrt(sightings)) * documents / newest.shape[0])
+def _width(clusters: int) -> int:
+    steps = np.ceil(RANK_PER_CLUSTER * clusters / RANK_STEP)
+    return int(np.clip(steps * RANK_STEP, MIN_RANK, MAX_RANK))
 
 
-def _repeated(tags: Ints, counts: Floats) -> Ints:
-    repeated = tags[counts[tags] > 1]
-    return repeated if len(repeated) >= ENOUGH_REPEATED else tags
-
-
-def _ubiquitous(counts: Floats, sample: Sample, documents: float) -> Flags:
-    """None are, if that would leave most documents with no tag."""
-    common = counts >= UBIQUITOUS * documents
-    described = sample.documents @ ~common > 0
-    return common & (described.sum() >= max(ENOUGH_DOCUMENTS, len(described) / 2))
-
-
-def _rarity(counts: Floats, documents: float) -> Floats:
-    """The square root of inverse document frequency."""
-    rarity: Floats = np.sqrt(np.log(np.maximum(documents / np.maximum(counts, 1), 1.1)))
-    return rarity
+def _core(ranked: Ints, counts: Floats, named: Ints) -> Ints:
+    """The leading tags, and those that clusters are known by: a small one keeps its place."""
+    repeated = ranked[counts[ranked] > 1]
+    eligible = repeated if len(repeated) >= ENOUGH_REPEATED else ranked
+    chosen = np.isin(eligible, named)
+    chosen[:CORE_TAGS] = True
+    return eligible[chosen]
 
 
 def _extended(
@@ -112,7 +105,7 @@ def _extended(
 ) -> tuple[Ints, Floats]:
     """Add the tags within two links of the core, each at the mean of its companions."""
     found = lengths(vectors) > 0.5
-    tags, placed = core[found], np.count_nonzero(found)
+    tags, placed = core[found], int(found.sum())
     room = max(placed, min(len(ranked), MAX_NUMBERS // max(vectors.shape[1], MIN_WIDTH)))
     result = np.empty((room, vectors.shape[1]), np.float32)
     result[:placed] = vectors[found]

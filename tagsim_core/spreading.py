@@ -10,6 +10,8 @@ from scipy.sparse import csr_array
 
 from tagsim_core.arrays import Floats, Ints, boundaries
 from tagsim_core.cholesky import pivoted_cholesky
+from tagsim_core.counts import FADED, jaccard
+from tagsim_core.geometry import TINY
 
 # Near zero, so that a tag is described by its company and not by itself.
 SELF_SIMILARITY = 0.15
@@ -18,6 +20,7 @@ LINKS_PER_TAG = 75
 MIN_LINKS = 100_000
 # The power that is sketched. It is even, so that N to this power is positive semidefinite.
 SKETCHED_POWER = 4
+# Against the largest pivot. Below it lies the rounding error of single precision, squared.
 MIN_PIVOT = 1e-10
 # The leading direction is common to all tags. It is cut down to the second, but not below this.
 MIN_LEADING = 0.7
@@ -25,12 +28,32 @@ MIN_LEADING = 0.7
 NEGLIGIBLE = 1e-4
 
 
-def factored(similarity: csr_array, sketch: Floats) -> Floats:
+def normalised(counts: Floats, pairs: csr_array) -> csr_array:
+    """N, thinned. The square root keeps near-synonyms from drowning a tag's other links."""
+    count, similarity = len(counts), jaccard(counts, pairs)
+    rows = np.repeat(np.arange(count, dtype=np.int32), np.diff(similarity.indptr))
+    columns, bounds = similarity.indices, similarity.indptr
+    links = np.sqrt(similarity.data, dtype=np.float32)
+    # A rare tag's links to common ones are faint, and must not be outweighed by its own.
+    alone = 1 - (pairs.sum(axis=1) - pairs.diagonal()) / counts
+    own = np.maximum(np.add.reduceat(links, bounds[:-1]) - 1, alone)
+    links[rows == columns] = SELF_SIMILARITY * np.clip(own, FADED, 1)
+    strengths = _by_degree(links, rows, columns, count)
+    if len(links) > (most := max(MIN_LINKS, LINKS_PER_TAG * count)):
+        # Every so many links tell the threshold well enough.
+        threshold = np.quantile(strengths[:: len(links) // most * 8], 1 - most / len(links))
+        kept = np.flatnonzero(strengths >= threshold)
+        links, rows, columns = links[kept], rows[kept], columns[kept]
+        bounds = boundaries(np.bincount(rows, minlength=count))
+        strengths = _by_degree(links, rows, columns, count)
+    return csr_array((strengths, columns, bounds), similarity.shape)
+
+
+def factored(walk: csr_array, sketch: Floats) -> Floats:
     """F with F F' near N^4, by Nyström's method: F = N^4 S L'^-1, where L L' = S' N^4 S.
 
     The sketch S has a row for each tag. F has a column for each pivot that does not vanish.
     """
-    walk = _normalised(similarity)
     halfway = walk @ (walk @ sketch)
     precise = halfway.astype(np.float64)
     block = precise.T @ precise
@@ -57,24 +80,7 @@ def spread(factor: Floats, directions: float, powers: Floats) -> Floats:
     return vectors.astype(np.float32)
 
 
-def _normalised(similarity: csr_array) -> csr_array:
-    """N, thinned. The square root keeps near-synonyms from drowning a tag's other links."""
-    count = similarity.shape[0]
-    rows = np.repeat(np.arange(count, dtype=np.int32), np.diff(similarity.indptr))
-    columns, bounds = similarity.indices, similarity.indptr
-    links = np.sqrt(similarity.data, dtype=np.float32)
-    links[rows == columns] = SELF_SIMILARITY
-    strengths = _by_degree(links, rows, columns, count)
-    if len(links) > (most := max(MIN_LINKS, LINKS_PER_TAG * count)):
-        # Every so many links tell the threshold well enough.
-        threshold = np.quantile(strengths[:: len(links) // most * 8], 1 - most / len(links))
-        kept = np.flatnonzero(strengths >= threshold)
-        links, rows, columns = links[kept], rows[kept], columns[kept]
-        bounds = boundaries(np.bincount(rows, minlength=count))
-        strengths = _by_degree(links, rows, columns, count)
-    return csr_array((strengths, columns, bounds), similarity.shape)
-
-
 def _by_degree(links: Floats, rows: Ints, columns: Ints, count: int) -> Floats:
-    scale = (np.maximum(np.bincount(rows, links, count), SELF_SIMILARITY) ** -0.5).astype("f4")
-    return links * (scale[rows] * scale[columns])
+    scale = (np.maximum(np.bincount(rows, links, count), TINY) ** -0.5).astype(np.float32)
+    strengths: Floats = links * (scale[rows] * scale[columns])
+    return strengths

@@ -1,0 +1,126 @@
+"""How ids fare as topics come and go."""
+
+import numpy as np
+import pytest
+
+from tagsim_core.model import Change
+from tagsim_core.options import HalfLife
+from tests.support.topics import Stream, planted
+
+
+def topic(name, count, seed=0):
+    return planted(1, count, noise=0, words=8, seed=seed, name=name)[0]
+
+
+def mixed(*parts):
+    return [tags for group in zip(*parts, strict=True) for tags in group]
+
+
+@pytest.mark.parametrize("shared", [0, 2], ids=["own-tags", "with-old-tags"])
+def test_a_new_topic_has_a_fresh_id_by_its_200th_document(shared):
+    tag_sets, _ = planted(10, 65_000)
+    newcomers = np.arange(50_000, 65_000, 50)
+    for position, tags in zip(newcomers, topic("new", 300), strict=True):
+        tag_sets[position] = tags + tag_sets[position][:shared]
+    emitted = Stream().feed(tag_sets)
+    fresh = emitted[newcomers[199]]
+    assert fresh > emitted[:50_000].max()
+    assert np.mean(emitted[newcomers[199:]] == fresh) > 0.9
+    assert np.isin(np.flatnonzero(emitted == fresh), newcomers).mean() > 0.95
+
+
+@pytest.mark.parametrize("k", [None, 12, 30])
+def test_documents_keep_their_id_across_refits_on_a_steady_stream(k):
+    tag_sets, _ = planted(12, 14_000, noise=0.4)
+    stream = Stream(k=k)
+    stream.feed(tag_sets[:8000])
+    for start in range(8000, 14_000, 1500):
+        stream.feed(tag_sets[start : start + 1500])
+        before = stream.predict(tag_sets[:3000])
+        stream.refit()
+        assert np.mean(before == stream.predict(tag_sets[:3000])) >= 0.95
+
+
+def test_a_topic_that_comes_back_after_retiring_gets_a_fresh_id():
+    stream = Stream(half_life=HalfLife(200))
+    first = stream.feed(mixed(topic("a", 200), topic("b", 200)))[0]
+    stream.feed(topic("b", 4000))
+    assert stream.refit().successors[first] == -1
+    assert Change("retired", first) in stream.changes
+    stream.feed(topic("a", 300))
+    stream.refit()
+    assert stream.predict([["a0.0"]]).tolist() == [2]
+    assert Change("created", 2) in stream.changes
+
+
+def test_topics_that_grow_together_merge_and_can_be_followed():
+    stream = Stream(half_life=HalfLife(500))
+    a, b, c, _ = stream.feed(mixed(*[topic(name, 200) for name in "abcd"]))[:4]
+    for names in ("ab", "abc"):
+        blended = [[f"{names[(n + i) % len(names)]}{t}" for i, t in enumerate(tags)]
+                   for n, tags in enumerate(topic("", 2500))]  # fmt: skip
+        others = [topic(name, 2500) for name in "cd" if name not in names]
+        for start in range(0, 2500, 250):
+            stream.feed(mixed(*[part[start : start + 250] for part in (blended, *others)]))
+        stream.refit()
+    (survivor,) = set(stream.model.successors[[a, b, c]])
+    assert survivor == stream.predict([["a0.0"]])[0]
+    assert [change.event for change in stream.changes[4:]] == ["merged", "merged"]
+
+
+def test_a_topic_that_comes_apart_is_split():
+    stream = Stream(half_life=HalfLife(500))
+    together = [x + y for x, y in zip(topic("a", 300), topic("b", 300, seed=1), strict=True)]
+    parent = stream.feed(mixed(together, topic("c", 300)))[0]
+    for seed in range(10):
+        stream.feed(mixed(*[topic(name, 100, seed) for name in "abc"]))
+    stream.refit()
+    assert stream.changes[2:] == [Change("split", 2, parent)]
+    assert set(stream.predict([["a0.0"], ["b0.0"]])) == {parent, 2}
+
+
+def test_a_quiet_cluster_keeps_its_id_and_label():
+    stream = Stream()
+    quiet = stream.feed(topic("quiet", 60) + planted(3, 900)[0])[0]
+    label = stream.model.labels[quiet]
+    stream.feed(planted(3, 30_000, seed=1)[0])
+    model = stream.refit()
+    assert model.successors[quiet] == quiet
+    assert model.labels[model.ids.tolist().index(quiet)].split(", ")[0] == label.split(", ")[0]
+
+
+@pytest.mark.parametrize("k", [None, 3])
+def test_deleting_everything_retires_everything(k):
+    stream = Stream(k=k)
+    tag_sets, _ = planted(3, 300)
+    stream.feed(tag_sets)
+    assert set(stream.feed([None] * 300, first_id=0)) == {-1}
+    assert stream.refit().successors.tolist() == [-1, -1, -1]
+    stream.feed(tag_sets)
+    assert stream.refit().ids.tolist() == [3, 4, 5]
+
+
+@pytest.mark.parametrize("k", [None, 3])
+def test_after_a_gap_of_a_year_only_the_present_counts(k):
+    stream = Stream(k=k, half_life=HalfLife(3600, "seconds"))
+    stream.feed(planted(3, 1500, name="old")[0], time=0)
+    stream.feed(planted(3, 1500, name="new")[0], time=365 * 86_400)
+    model = stream.learner.current()
+    assert len(model.ids) == 3
+    assert all(tag.startswith("new") for tag in model.tags)
+    assert np.isfinite(model.centres).all()
+
+
+def test_strong_decay_for_long_keeps_numbers_finite():
+    stream = Stream(half_life=HalfLife(5))
+    stream.feed(mixed(topic("a", 4000), topic("b", 4000)))
+    assert all(np.isfinite(piece.similarities).all() for piece in stream.pieces)
+    assert len(set(stream.predict([["a0.0"], ["b0.0"]])) - {-1}) == 2
+
+
+def test_a_wild_timestamp_does_not_wipe_the_model():
+    stream = Stream(half_life=HalfLife(3600, "seconds"))
+    tag_sets, _ = planted(3, 600)
+    stream.feed(tag_sets, time=0)
+    stream.feed([["t0.0"]], time=1e12)
+    assert stream.refit().ids.tolist() == [0, 1, 2]

@@ -1,0 +1,82 @@
+"""Streams with planted topics, and a learner to feed them to."""
+
+from itertools import pairwise
+
+import numpy as np
+
+from tagsim_core import luck
+from tagsim_core.documents import Documents
+from tagsim_core.driver import Driver
+from tagsim_core.learner import Learner
+from tagsim_core.model import Model
+from tagsim_core.options import Options
+from tagsim_core.refit import refit
+from tagsim_core.tagsets import TagSets
+
+
+def planted(topics, count, noise=0.1, words=20, seed=0, name="t"):
+    """Tag sets and their topics. Of the noisy tags, half are general and half another topic's."""
+    random = np.random.default_rng(seed)
+    labels = random.integers(topics, size=count)
+    lengths = random.integers(3, 7, count)
+    owners = np.repeat(labels, lengths)
+    zipf = 1 / np.arange(1, words + 1)
+    ranks = random.choice(words, len(owners), p=zipf / zipf.sum())
+    chance = random.random(len(owners))
+    owners = np.where(chance < noise / 2, random.integers(topics, size=len(owners)), owners)
+    owners = np.where(chance > 1 - noise / 2, -1, owners)
+    tags = [f"{name}{o}.{r}" for o, r in zip(owners.tolist(), ranks.tolist(), strict=True)]
+    bounds = pairwise([0, *lengths.cumsum()])
+    return [list(dict.fromkeys(tags[start:stop])) for start, stop in bounds], labels
+
+
+def documents(tag_sets, first_id=0, times=None):
+    """None in place of a tag set is a deletion."""
+    count = len(tag_sets)
+    return Documents(
+        luck.hashed(first_id + np.arange(count)),
+        TagSets.of([tags or [] for tags in tag_sets]),
+        np.full(count, np.nan) if times is None else times,
+        np.array([tags is None for tags in tag_sets], bool),
+    )
+
+
+class Stream:
+    """Feeds a learner as a file run does, and keeps every model."""
+
+    def __init__(self, executor=None, **options):
+        self.learner = Learner(Options(**options))
+        self.driver = Driver(self.learner, executor)
+        self.models, self.pieces = [], []
+
+    @property
+    def model(self):
+        return self.learner.model
+
+    @property
+    def changes(self):
+        return [change for model in self.models for change in model.changes]
+
+    def feed(self, tag_sets, first_id=None, time=None):
+        """Returns the clusters as they were emitted."""
+        first_id = self.learner.corpus.seen if first_id is None else first_id
+        done = len(self.pieces)
+        for start in range(0, len(tag_sets), 5000):
+            batch = tag_sets[start : start + 5000]
+            times = None if time is None else np.full(len(batch), float(time))
+            for result in self.driver.feed(documents(batch, first_id + start, times)):
+                (self.models if isinstance(result, Model) else self.pieces).append(result)
+        return np.array([c for piece in self.pieces[done:] for c in piece.clusters], int)
+
+    def refit(self):
+        """As the service's timer does."""
+        self.learner.adopt(refit(self.learner.evidence()))
+        self.models.append(self.model)
+        return self.model
+
+    def finish(self):
+        self.models += self.driver.finish()
+        return self.model
+
+    def predict(self, tag_sets):
+        return self.learner.predict(TagSets.of(tag_sets)).clusters
