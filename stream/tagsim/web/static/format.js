@@ -8,7 +8,8 @@ const UNITS = [
 ];
 
 export const count = (number) => whole.format(number);
-export const counted = (number, noun) => `${count(number)} ${noun}${number === 1 ? "" : "s"}`;
+export const plural = (number, noun) => (number === 1 ? noun : `${noun}s`);
+export const counted = (number, noun) => `${count(number)} ${plural(number, noun)}`;
 export const times = (trend) => `${trend.toFixed(1)}×`;
 export const sentence = (text) => `${text.charAt(0).toUpperCase()}${text.slice(1)}.`;
 

@@ -25,9 +25,8 @@ export function chooseLabels(candidates, width, height) {
     if (r < ROOMY_RADIUS && written.has(String(tags))) continue;
     const lines = typeset(tags, r);
     const halfWidth = Math.max(...lines.map((line) => line.width)) / 2 + PADDING;
-    const halfHeight = lines.at(-1).y + FONT_PIXELS / 2 + PADDING;
     const shift = Math.min(Math.max(x, halfWidth), width - halfWidth) - x;
-    const label = { ...candidate, x: x + shift, shift, lines, halfWidth, halfHeight };
+    const label = { ...candidate, x: x + shift, shift, lines };
     if (chosen.some((other) => overlap(label, other))) continue;
     chosen.push(label);
     written.add(String(tags));
@@ -57,10 +56,10 @@ function typeset(tags, r) {
 const widthOf = (text) => ruler.measureText(text).width;
 
 function overlap(a, b) {
-  return (
-    Math.abs(a.x - b.x) < a.halfWidth + b.halfWidth &&
-    Math.abs(a.y - b.y) < a.halfHeight + b.halfHeight
-  );
+  const touch = (one, other) =>
+    Math.abs(a.x - b.x) < (one.width + other.width) / 2 + 2 * PADDING &&
+    Math.abs(a.y + one.y - b.y - other.y) < (one.size + other.size) / 2 + PADDING;
+  return a.lines.some((one) => b.lines.some((other) => touch(one, other)));
 }
 
 function shortened(text, room) {

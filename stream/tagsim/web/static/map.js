@@ -29,11 +29,15 @@ export class ClusterMap {
     new ResizeObserver(() => this.#resize()).observe(svg.parentElement);
     byId("zoom-in").onclick = () => this.#camera.zoomBy(ZOOM_STEP);
     byId("zoom-out").onclick = () => this.#camera.zoomBy(1 / ZOOM_STEP);
-    svg.onkeydown = (event) => this.#onKey(event);
-    svg.onclick = (event) => event.target === svg && !event.defaultPrevented && deselect();
-    svg.onpointerover = ({ target, pointerType }) =>
-      pointerType !== "touch" && this.#point(idOf(target));
-    svg.onpointerleave = () => this.#point(NaN);
+    svg.addEventListener("keydown", (event) => this.#onKey(event));
+    svg.addEventListener("click", ({ target, defaultPrevented }) => {
+      if (target === svg && !defaultPrevented) deselect();
+    });
+    svg.addEventListener("pointerover", ({ target, pointerType }) => {
+      if (pointerType !== "touch") this.#point(idOf(target));
+    });
+    svg.addEventListener("pointerleave", () => this.#point(NaN));
+    // On the parent, because Chromium makes a tab stop of an SVG element that listens for focus.
     svg.parentElement.addEventListener("focusout", () => this.#point(NaN));
     svg.parentElement.addEventListener("focusin", ({ target }) => this.#onFocus(target));
   }
@@ -102,13 +106,13 @@ export class ClusterMap {
     return h("a", { ...props, ...at(disc) }, h("circle", { r: disc.r.toFixed(1) }));
   }
 
-  /** Lines from the selected cluster to its nearest, from rim to rim. */
+  /** Lines from the selected cluster to those of its nearest that are lit, from rim to rim. */
   #links() {
-    const { selected } = this.#emphasis;
+    const { selected, lit } = this.#emphasis;
     const { discs } = this.#packing;
     const near = this.#world.byId.get(selected)?.place?.near ?? [];
     return near
-      .filter(({ cluster }) => discs.has(cluster))
+      .filter(({ cluster }) => discs.has(cluster) && lit?.has(cluster))
       .map(({ cluster }) => {
         const [from, to] = [discs.get(selected), discs.get(cluster)];
         const [start, end] = [rim(from, to), rim(to, from)];

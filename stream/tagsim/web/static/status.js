@@ -2,7 +2,7 @@
 
 import { ROOT } from "./api.js";
 import { byId, h, render } from "./dom.js";
-import { count, sentence } from "./format.js";
+import { count, plural, sentence } from "./format.js";
 import { facts } from "./parts.js";
 
 const RETRYING = "This page keeps trying, and shows what it last saw.";
@@ -34,12 +34,8 @@ function connection({ status }, failure, paused) {
 }
 
 function totals({ documents, clusters, tags, model }) {
-  return facts({
-    documents: count(documents),
-    clusters: count(clusters),
-    tags: count(tags),
-    models: count(model),
-  });
+  const amounts = Object.entries({ document: documents, cluster: clusters, tag: tags, model });
+  return facts(Object.fromEntries(amounts.map(([noun, n]) => [plural(n, noun), count(n)])));
 }
 
 function blank(status, failure) {
