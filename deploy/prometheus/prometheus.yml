@@ -1,0 +1,15 @@
+global:
+  scrape_interval: 15s
+  evaluation_interval: 15s
+
+rule_files: [alerts.yml]
+
+scrape_configs:
+  # One job is one --name: the dashboard and the alerts add up a job's workers.
+  - job_name: tagsim
+    # Compose and Kubernetes both give this name one address for each worker.
+    dns_sd_configs:
+      - names: [tagsim-workers]
+        type: A
+        port: 6066
+        refresh_interval: 15s
