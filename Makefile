@@ -9,6 +9,7 @@ demo: .venv/.demo
 test: .venv/.test
 	.venv/bin/ruff check .
 	.venv/bin/ruff format --check .
+	.venv/bin/lint-imports --no-cache
 	.venv/bin/mypy
 	.venv/bin/pytest
 

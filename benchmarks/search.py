@@ -15,9 +15,9 @@ from timeit import Timer
 from threadpoolctl import threadpool_limits
 
 from tagsim.evaluation.results import mean_score, score_answer
+from tagsim.files.results import read_results
 from tagsim.search import Settings, cluster_results
 from tagsim.search.clustering import answer
-from tagsim.search.files import read_results
 
 METHODS = {
     "default": Settings(),

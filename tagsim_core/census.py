@@ -1,6 +1,7 @@
 """A model's clusters as people see them: label, tags, size, weight and trend."""
 
 from dataclasses import dataclass
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -49,11 +50,21 @@ def census(model: Model, corpus: Corpus) -> list[Cluster]:
             int(sizes[id]),
             round(float(weights[id]), 2),
             round(float(trends[id]), 2),
-            [WeightedTag(tag, round(weight, 4)) for tag, weight in profile],
+            tags,
         )
-        for id, label, profile in zip(model.ids.tolist(), model.labels, model.profiles, strict=True)
+        for id, label, tags in zip(model.ids.tolist(), model.labels, _tags(model), strict=True)
     ]
     return sorted(clusters, key=lambda cluster: -cluster.size)
+
+
+_TAGS: WeakKeyDictionary[Model, list[list[WeightedTag]]] = WeakKeyDictionary()
+
+
+def _tags(model: Model) -> list[list[WeightedTag]]:
+    """Built once a model, because they are most of the work of a census."""
+    if model not in _TAGS:
+        _TAGS[model] = [[WeightedTag(t, round(w, 4)) for t, w in tags] for tags in model.profiles]
+    return _TAGS[model]
 
 
 def _by_successor(model: Model, amounts: Ints | Floats) -> Floats:

@@ -70,5 +70,10 @@ def cluster_updates(
         update("retired" if successor(id) is None else "merged", old[id], into=successor(id))
         for id in sorted(old.keys() - new.keys())
     ]
-    changes = [update("updated", new[id]) for id in new if id in old and new[id] != old[id]]
-    return births + ends + changes
+    changed = [id for id in new if id in old and _gist(new[id]) != _gist(old[id])]
+    return births + ends + [update("updated", new[id]) for id in changed]
+
+
+def _gist(cluster: Cluster) -> object:
+    """Every document moves every weight and trend a little, which is not worth an update."""
+    return cluster.size, cluster.label, cluster.tags, f"{cluster.weight:.2g} {cluster.trend:.1f}"

@@ -6,11 +6,10 @@ from openapi_spec_validator import OpenAPIV31SpecValidator
 from prometheus_client import CollectorRegistry
 
 from tagsim.inputs.options import InputOptions
-from tagsim.service.searcher import Searcher
-from tagsim.service.settings import ServiceSettings
-from tagsim.service.worker import Worker
 from tagsim.web import site
 from tagsim.web.openapi import describe
+from tagsim.worker.loop import Worker
+from tagsim.worker.searcher import Searcher
 from tagsim_core.options import Options
 from tests.support.documents import topical
 from tests.support.processes import Service, eventually, free_port
@@ -58,7 +57,7 @@ def test_the_description_is_valid():
 
 def test_it_has_exactly_the_routes_of_the_site(monkeypatch):
     monkeypatch.setattr(site, "REGISTRY", CollectorRegistry())
-    built = site.build_site(Worker(Options(), InputOptions(), 30), Searcher(), ServiceSettings())
+    built = site.build_site(Worker(Options(), InputOptions(), 30), Searcher(), "127.0.0.1", None)
     routes = {(route.method, route.resource.canonical) for route in built.router.routes()}
     assert OPERATIONS.keys() == {
         (method, path) for method, path in routes if method != "HEAD" and "/static/" not in path

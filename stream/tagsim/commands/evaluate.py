@@ -51,7 +51,7 @@ def evaluate(
         raise click.UsageError("--hidden-tags and --label-field exclude each other")
 
     from tagsim.evaluation.reports import report_documents, report_results
-    from tagsim.search.files import holds_results
+    from tagsim.files.results import holds_results
 
     with _rereadable(file) as path:
         if kind == "results" or (not kind and (query or holds_results(path, inputs.encoding))):

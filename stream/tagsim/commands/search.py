@@ -61,9 +61,9 @@ def search(files: Sequence[str], query: str, encoding: str, **choices: Any) -> N
     A FILE is JSON, JSON Lines or CSV with a text for each result, or one saved page.
     A FILE of - is standard input.
     """
+    from tagsim.files.results import read_results
     from tagsim.inputs.options import InputOptions
     from tagsim.search.clustering import answer
-    from tagsim.search.files import read_results
     from tagsim.tables import show
 
     settings = search_settings(**choices)

@@ -17,10 +17,10 @@ from tagsim.evaluation.documents import (
 )
 from tagsim.evaluation.results import MEASURES, QueryScore, mean_score, score_answer
 from tagsim.files.progress import Tally
+from tagsim.files.results import LABEL_FIELDS, read_results
 from tagsim.inputs.files import read_files, read_labels
 from tagsim.inputs.options import InputOptions
 from tagsim.search.clustering import answer
-from tagsim.search.files import LABEL_FIELDS, read_results
 from tagsim.search.records import Settings
 from tagsim.tables import print_table, show
 from tagsim.terminal import printable

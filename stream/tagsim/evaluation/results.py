@@ -7,8 +7,8 @@ from dataclasses import replace
 import numpy as np
 from msgspec import Struct
 
+from tagsim.files.results import ResultList
 from tagsim.search.clustering import identified
-from tagsim.search.files import ResultList
 from tagsim.search.records import Answer
 from tagsim_core.scores import Agreement
 

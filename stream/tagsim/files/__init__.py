@@ -1,1 +1,1 @@
-"""Runs over files: the same learner as the service, driven by document counts."""
+"""Commands over files: reading ahead, progress, and clustering by document counts."""

@@ -44,18 +44,26 @@ class Membership(ConsumerRebalanceListener):  # type: ignore[misc]
         self._consumer = consumer
         self._owned: range | None = None
         self._working = asyncio.Lock()
+        self._handover: asyncio.Timeout | None = None
         self.revoked = False
 
     @asynccontextmanager
     async def tenure(self) -> AsyncIterator[range]:
-        """Wait for partitions. Leave this block soon after `revoked` turns true."""
+        """Wait for partitions. The block is cancelled if it outstays `revoked` turning true."""
         async with asyncio.timeout(clients.DEADLINE):
             while self._owned is None:
                 await self.check()
                 await asyncio.sleep(0.02)
-        async with self._working:
-            self.revoked = False
-            yield self._owned
+        self.revoked, handover = False, asyncio.timeout(None)
+        try:
+            async with self._working, handover:
+                self._handover = handover
+                yield self._owned
+        except TimeoutError:
+            if not handover.expired():
+                raise
+        finally:
+            self._handover = None
 
     async def check(self) -> None:
         """Show the group that the worker lives, and raise what the coordinator has found."""
@@ -64,6 +72,8 @@ class Membership(ConsumerRebalanceListener):  # type: ignore[misc]
 
     async def on_partitions_revoked(self, revoked: Collection[TopicPartition]) -> None:
         self._owned, self.revoked = None, True
+        if self._handover and self._handover.when() is None:
+            self._handover.reschedule(asyncio.get_running_loop().time() + HANDOVER_SECONDS)
         # A courtesy: whoever gets the partitions fences us, whether or not we have finished.
         with suppress(TimeoutError):
             async with asyncio.timeout(HANDOVER_SECONDS), self._working:

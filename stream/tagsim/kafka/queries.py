@@ -15,7 +15,7 @@ from tagsim.kafka import clients, topics
 from tagsim.kafka.membership import SESSION_TIMEOUT_MS
 from tagsim.kafka.settings import KafkaSettings
 from tagsim.search.requests import BadRequest
-from tagsim.service.searcher import Searcher
+from tagsim.worker.searcher import Searcher
 
 log = logging.getLogger(__name__)
 

@@ -4,10 +4,12 @@ import asyncio
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
-from aiokafka import AIOKafkaConsumer, ConsumerRecord, TopicPartition
+from aiokafka import AIOKafkaConsumer, ConsumerRecord, TopicPartition, errors
 
 from tagsim.kafka import clients
 from tagsim.kafka.settings import KafkaSettings
+from tagsim.state.format import damaged
+from tagsim.state.store import Trimmed
 
 FETCH_BYTES = 8 * 2**20
 # Another worker's open transaction hides all that follows it, until it is fenced or times out.
@@ -41,7 +43,10 @@ class Reader:
         return bool((self._consumer.last_stable_offset(self._where) or 0) > self.position)
 
     async def at_hand(self, wait_ms: int = 0) -> list[ConsumerRecord]:
-        fetched = await self._consumer.getmany(timeout_ms=wait_ms)
+        try:
+            fetched = await self._consumer.getmany(timeout_ms=wait_ms)
+        except errors.OffsetOutOfRangeError as error:
+            raise Trimmed(damaged(f"records are missing from {self._where.topic}")) from error
         self.position = await self._consumer.position(self._where)
         return list(fetched.get(self._where, ()))
 

@@ -13,10 +13,10 @@ from tagsim.errors import TagsimError
 from tagsim.inputs.decoder import Decoder
 from tagsim.kafka import clients
 from tagsim.kafka.store import Connection
-from tagsim.service import metrics
-from tagsim.service.delivery import Delivery
 from tagsim.state.schema import Offsets
 from tagsim.state.store import Rejected
+from tagsim.worker import metrics
+from tagsim.worker.delivery import Delivery
 
 log = logging.getLogger(__name__)
 

@@ -73,7 +73,7 @@ async def open_store(
 
 
 class KafkaStore:
-    """A `Store` on the partitions of the state topic."""
+    """A `SharedStore` on the partitions of the state topic."""
 
     def __init__(
         self,
@@ -108,7 +108,6 @@ class KafkaStore:
         return head
 
     async def newer_head(self) -> Head | None:
-        """After `head`: a later one, if one is at hand."""
         reader, assembler = self._tails[Lane.HEAD]
         return _last_head(await reader.at_hand(), assembler)
 

@@ -11,13 +11,13 @@ from tagsim.kafka.membership import Membership, join
 from tagsim.kafka.settings import KafkaSettings
 from tagsim.kafka.source import Source, open_source
 from tagsim.kafka.store import Connection, KafkaStore, connect, open_store
-from tagsim.service import metrics
-from tagsim.service.following import Following
-from tagsim.service.learning import Learning
-from tagsim.service.worker import Worker
-from tagsim.state.format import damaged
 from tagsim.state.ledger import Ledger
 from tagsim.state.schema import Head
+from tagsim.state.store import Trimmed
+from tagsim.worker import metrics
+from tagsim.worker.following import Following
+from tagsim.worker.learning import Learning
+from tagsim.worker.loop import Worker
 
 log = logging.getLogger(__name__)
 
@@ -62,6 +62,10 @@ class Tenures:
             log.warning("Fenced: another worker took over, or a transaction timed out")
             # Time for a heartbeat to bring the news, or we would fence the rightful owner.
             await asyncio.sleep(2 * RETRY_SECONDS)
+        except Trimmed:
+            self._misses += 1
+            if self._misses >= MAX_MISSES:
+                raise
 
     async def _serve(self, connection: Connection, membership: Membership, owned: range) -> None:
         worker = self._worker
@@ -74,7 +78,7 @@ class Tenures:
             store = await stack.enter_async_context(open_store(connection, owned, alone=alone))
             # 2. Only now are the head, the journal and the offsets final.
             role = await self._recover(store, learns=0 in owned, alone=alone)
-            source = None
+            self._misses, source = 0, None
             if owned:
                 opened = open_source(
                     connection, owned, worker.decoder, role.known_offsets, self._skip_gaps
@@ -100,21 +104,11 @@ class Tenures:
 
     async def _recover(self, store: KafkaStore, learns: bool, alone: bool) -> Learning | Following:
         worker, kept, self._kept = self._worker, self._kept, None
-        try:
-            head = await store.head() or Head(worker.options)
-            role: Learning | Following
-            if learns:
-                ledger = await Ledger.recover(store, head, worker.options, kept)
-                role = Learning(store, ledger, head, worker.smooth_every, alone=alone)
-            else:
-                role = await Following.start(store, head, worker.options)
-        except errors.OffsetOutOfRangeError as error:
-            self._misses += 1
-            if self._misses >= MAX_MISSES:
-                raise damaged(f"records are missing from {self._kafka.topic('state')}") from error
-            raise
-        self._misses = 0
-        return role
+        head = await store.head() or Head(worker.options)
+        if not learns:
+            return await Following.start(store, head, worker.options)
+        ledger = await Ledger.recover(store, head, worker.options, kept)
+        return Learning(store, ledger, head, worker.smooth_every, alone=alone)
 
 
 async def _watch(membership: Membership, source: Source | None, store: KafkaStore) -> None:

@@ -1,1 +1,1 @@
-"""The worker: its loop, its two roles, and the process around it."""
+"""The Faust app, and the process around it."""

@@ -16,14 +16,14 @@ from tagsim.errors import TagsimError
 from tagsim.kafka.queries import answer_queries, relay_queries
 from tagsim.kafka.settings import KafkaSettings
 from tagsim.kafka.tenure import Tenures
-from tagsim.service.learning import Learning
-from tagsim.service.searcher import PROCESSES, Searcher
 from tagsim.service.settings import ServiceSettings
-from tagsim.service.worker import Worker
 from tagsim.state.folder import open_folder
 from tagsim.state.ledger import Ledger
 from tagsim.state.schema import Head
 from tagsim.web.site import build_site
+from tagsim.worker.learning import Learning
+from tagsim.worker.loop import Worker
+from tagsim.worker.searcher import PROCESSES, Searcher
 
 # Faust notes every start and stop under this module's own name.
 logging.getLogger(__name__).setLevel(logging.WARNING)
@@ -42,7 +42,7 @@ class App(faust.App):
     def __init__(self, worker: Worker, kafka: KafkaSettings, settings: ServiceSettings) -> None:
         super().__init__(kafka.name)
         searcher = Searcher()
-        self.http = Http(build_site(worker, searcher, settings), settings)
+        self.http = Http(build_site(worker, searcher, settings.host, settings.token), settings)
         self.web_server(self.http)
         if kafka.brokers:
             self.stream_service = Job(Tenures(worker, kafka, settings.skip_gaps).run)

@@ -13,7 +13,7 @@ from tagsim.kafka.settings import KafkaSettings
 from tagsim.processes import spare_the_collector
 from tagsim.service.app import App
 from tagsim.service.settings import ServiceSettings
-from tagsim.service.worker import Worker
+from tagsim.worker.loop import Worker
 from tagsim_core.options import Options
 
 log = logging.getLogger(__name__)

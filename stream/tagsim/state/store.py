@@ -5,7 +5,12 @@ from dataclasses import dataclass, field
 from typing import Protocol
 
 from tagsim.outputs import Assignment, Update
+from tagsim.state.format import UnusableState
 from tagsim.state.schema import Blob, Cursor, Entry, Head, Offsets, Shelf
+
+
+class Trimmed(UnusableState):
+    """What was asked for has been dropped, most likely because something newer replaces it."""
 
 
 @dataclass(frozen=True)
@@ -63,3 +68,8 @@ class Store(Protocol):
         """Free what lies on a blob's shelf before it."""
 
     async def drop_entries(self, before: Cursor) -> None: ...
+
+
+class SharedStore(Store, Protocol):
+    async def newer_head(self) -> Head | None:
+        """After `head`: a later one, if one is at hand."""

@@ -11,11 +11,11 @@ from tagsim.batch import Batch
 from tagsim.errors import TagsimError
 from tagsim.outputs import Assignment, assignment_records
 from tagsim.search.requests import BadRequest, TooLarge
-from tagsim.service import metrics
-from tagsim.service.delivery import Unavailable
-from tagsim.service.role import Role
-from tagsim.service.searcher import Searcher
-from tagsim.service.worker import Worker
+from tagsim.worker import metrics
+from tagsim.worker.delivery import Unavailable
+from tagsim.worker.loop import Worker
+from tagsim.worker.role import Role
+from tagsim.worker.searcher import Searcher
 from tagsim_core.tagsets import TagSets
 
 MAX_BODY_BYTES = 16 * 2**20

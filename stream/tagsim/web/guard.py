@@ -9,7 +9,7 @@ from aiohttp import BasicAuth, web
 from aiohttp.typedefs import Handler, Middleware
 from yarl import URL
 
-from tagsim.service.delivery import Unavailable
+from tagsim.worker.delivery import Unavailable
 
 log = logging.getLogger(__name__)
 

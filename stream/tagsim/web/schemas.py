@@ -8,8 +8,8 @@ from msgspec import UNSET, Struct, UnsetType
 
 from tagsim.outputs import Assignment, Update
 from tagsim.search import records, requests
-from tagsim.service.recent import RecentDocument
 from tagsim.web.map import ClusterMap
+from tagsim.worker.recent import RecentDocument
 from tagsim_core.census import Cluster
 from tagsim_core.related import Suggestion, TagReport
 

@@ -6,20 +6,19 @@ from aiohttp import web
 from prometheus_client import REGISTRY
 from prometheus_client.aiohttp import make_aiohttp_handler
 
-from tagsim.service.gauges import Gauges
-from tagsim.service.searcher import Searcher
-from tagsim.service.settings import ServiceSettings
-from tagsim.service.worker import Worker
 from tagsim.web.api import MAX_BODY_BYTES, Api, respond
 from tagsim.web.guard import guard, is_loopback, json_errors
 from tagsim.web.map import Cartographer
 from tagsim.web.openapi import describe
 from tagsim.web.page import page_routes
+from tagsim.worker.gauges import Gauges
+from tagsim.worker.loop import Worker
+from tagsim.worker.searcher import Searcher
 
 log = logging.getLogger(__name__)
 
 
-def build_site(worker: Worker, searcher: Searcher, settings: ServiceSettings) -> web.Application:
+def build_site(worker: Worker, searcher: Searcher, host: str, token: str | None) -> web.Application:
     async def health(_: web.Request) -> web.Response:
         if worker.healthy:
             return respond({"healthy": True})
@@ -33,11 +32,11 @@ def build_site(worker: Worker, searcher: Searcher, settings: ServiceSettings) ->
     async def description(_: web.Request) -> web.Response:
         return respond(describe())
 
-    if not (is_loopback(settings.host) or settings.token):
-        log.warning("Without TAGSIM_TOKEN, only metrics and health answer on %s", settings.host)
+    if not (is_loopback(host) or token):
+        log.warning("Without TAGSIM_TOKEN, only metrics and health answer on %s", host)
     REGISTRY.register(Gauges(worker))
     site = web.Application(
-        middlewares=[json_errors, guard(settings.host, settings.token)],
+        middlewares=[json_errors, guard(host, token)],
         client_max_size=MAX_BODY_BYTES,
     )
     api = Api(worker, searcher)

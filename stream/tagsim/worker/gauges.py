@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from prometheus_client.core import GaugeMetricFamily
 from prometheus_client.registry import Collector
 
-from tagsim.service.learning import Learning
-from tagsim.service.worker import Worker
 from tagsim.terminal import printable
+from tagsim.worker.learning import Learning
+from tagsim.worker.loop import Worker
 
 HEAVIEST_CLUSTERS = 15
 RISING_CLUSTERS = 5

@@ -15,12 +15,12 @@ from tagsim.inputs.decoder import Decoder
 from tagsim.inputs.guard import MIN_RECORDS, Evidence
 from tagsim.inputs.options import InputOptions
 from tagsim.outputs import Assignment, assignment_records
-from tagsim.service import metrics
-from tagsim.service.delivery import Delivery, Unavailable
-from tagsim.service.recent import Recent
-from tagsim.service.role import Role
 from tagsim.state.schema import Entry
 from tagsim.state.store import Commit
+from tagsim.worker import metrics
+from tagsim.worker.delivery import Delivery, Unavailable
+from tagsim.worker.recent import Recent
+from tagsim.worker.role import Role
 from tagsim_core.documents import Documents
 from tagsim_core.options import Options
 

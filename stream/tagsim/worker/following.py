@@ -2,24 +2,21 @@
 
 import asyncio
 import time
-from typing import TYPE_CHECKING, Self
+from typing import Self
 
 import numpy as np
 
-from tagsim.service.role import outgrown
 from tagsim.state.format import decode
 from tagsim.state.ledger import check_options
 from tagsim.state.schema import Cursor, Entry, Head, Offsets, Publication
-from tagsim.state.store import Commit
+from tagsim.state.store import Commit, SharedStore, Trimmed
+from tagsim.worker.role import outgrown
 from tagsim_core.census import Cluster
 from tagsim_core.documents import Documents
 from tagsim_core.model import Assignments, Model
 from tagsim_core.options import Options
 from tagsim_core.related import Neighbours, TagCounts
 from tagsim_core.tagsets import TagSets
-
-if TYPE_CHECKING:
-    from tagsim.kafka.store import KafkaStore
 
 MODEL_WAIT_SECONDS = 2.0
 FIRST_MODEL_WAIT_SECONDS = 15.0
@@ -29,14 +26,14 @@ class Following:
     name = "following"
     pair_share = None
 
-    def __init__(self, store: "KafkaStore", options: Options) -> None:
+    def __init__(self, store: SharedStore, options: Options) -> None:
         self._store, self._options = store, options
         self.head, self.model = Head(options), Model.empty()
         self._tags: TagCounts | None = None
         self._newcomers = 0
 
     @classmethod
-    async def start(cls, store: "KafkaStore", head: Head, options: Options) -> Self:
+    async def start(cls, store: SharedStore, head: Head, options: Options) -> Self:
         role = cls(store, options)
         await role._follow(head)
         return role
@@ -83,7 +80,10 @@ class Following:
     async def _follow(self, head: Head) -> None:
         check_options(head.options, self._options)
         if head.model and head.model != self.head.model:
-            published = await asyncio.to_thread(_indexed, await self._store.get(head.model))
+            try:
+                published = await asyncio.to_thread(_indexed, await self._store.get(head.model))
+            except Trimmed:
+                return  # A later head is on its way.
             self.model, self._tags, self._newcomers = published.model, published.tags, 0
         self.head = head
 

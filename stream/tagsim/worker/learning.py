@@ -4,13 +4,13 @@ import asyncio
 import time
 from dataclasses import replace
 
-from tagsim.service import metrics
-from tagsim.service.role import outgrown
-from tagsim.service.smoother import Smoother
 from tagsim.state.format import encode
 from tagsim.state.ledger import Ledger
 from tagsim.state.schema import Blob, Cursor, Head, Offsets
 from tagsim.state.store import Commit, Store
+from tagsim.worker import metrics
+from tagsim.worker.role import outgrown
+from tagsim.worker.smoother import Smoother
 from tagsim_core.census import Cluster, census
 from tagsim_core.documents import Documents
 from tagsim_core.model import Assignments
@@ -41,7 +41,7 @@ class Learning:
         self._draft = head
         """The head with the blobs that the next commit is to name."""
         self._smoother = Smoother(store, ledger.learner, smooth_every, shared=not alone)
-        self._snapshot: asyncio.Task[tuple[Blob, Cursor]] | None = None
+        self._snapshot: asyncio.Task[tuple[Blob, Cursor, float]] | None = None
         self._adding_up: asyncio.Task[object] | None = None
         self._caught_up = self._announced = time.monotonic()
         self._announced_at = -1
@@ -112,7 +112,7 @@ class Learning:
     async def finish(self) -> None:
         """Announce the last sizes, and snapshot, which also keeps the centres as they moved."""
         self.close()
-        if self.ledger.unsaved or self._snapshot:
+        if self.ledger.unsaved:
             await self.ledger.save(self._store, self.head)
 
     def close(self) -> None:
@@ -146,7 +146,8 @@ class Learning:
         """Name a snapshot that has been stored, and return how much of the journal it covers."""
         if not (self._snapshot and self._snapshot.done()):
             return None
-        (blob, covered), self._snapshot = self._snapshot.result(), None
+        (blob, covered, saved), self._snapshot = self._snapshot.result(), None
+        self.ledger.unsaved -= saved
         self._draft = replace(self._draft, snapshot=blob)
         return covered
 
@@ -157,10 +158,10 @@ class Learning:
         if counts.backlog > 0.5 and (self._adding_up is None or self._adding_up.done()):
             self._adding_up = asyncio.create_task(asyncio.to_thread(counts.pairs().matrix))
         if self.ledger.unsaved >= 1 and self._snapshot is None:
-            frozen, covered, self.ledger.unsaved = self.ledger.freeze(), self.ledger.cursor, 0
+            frozen, covered, saved = self.ledger.freeze(), self.ledger.cursor, self.ledger.unsaved
 
-            async def store_snapshot() -> tuple[Blob, Cursor]:
+            async def store_snapshot() -> tuple[Blob, Cursor, float]:
                 data = await asyncio.to_thread(lambda: encode(frozen()))
-                return await self._store.put("snapshot", data), covered
+                return await self._store.put("snapshot", data), covered, saved
 
             self._snapshot = asyncio.create_task(store_snapshot())

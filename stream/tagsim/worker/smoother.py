@@ -4,10 +4,10 @@ import asyncio
 import logging
 import time
 
-from tagsim.service import metrics
 from tagsim.state.format import encode
 from tagsim.state.schema import Blob, Publication
 from tagsim.state.store import Store
+from tagsim.worker import metrics
 from tagsim_core.drift import DriftDetector
 from tagsim_core.learner import Learner
 from tagsim_core.model import Assignments, Model

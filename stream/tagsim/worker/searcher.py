@@ -7,7 +7,7 @@ from multiprocessing import get_context
 
 from tagsim.processes import follow_parent
 from tagsim.search.requests import BadRequest, answer_request
-from tagsim.service import metrics
+from tagsim.worker import metrics
 
 PROCESSES = 2
 

@@ -1,0 +1,1 @@
+"""A worker: its loop, its two roles and its metrics."""
