@@ -48,7 +48,6 @@ def tally(groups: Ints, count: int, weights: Floats | None = None) -> Floats:
 
 def membership(groups: Ints, weights: Floats, count: int) -> csr_array:
     """Multiplying by this adds up the weighted rows of each group, and skips those of -1."""
-    inside = np.where(groups >= 0, weights, 0).astype(np.float32)
-    each = np.arange(len(groups) + 1, dtype=np.int32)
-    columns = np.maximum(groups, 0).astype(np.int32)
-    return csr_array((inside, columns, each), (len(groups), count)).T
+    members = incidence(groups.astype(np.int32), np.arange(len(groups) + 1, dtype=np.int32), count)
+    members.data = weights[groups >= 0].astype(np.float32)
+    return members.T
