@@ -27,6 +27,11 @@ def boundaries(lengths: Ints) -> Ints:
     return bounds
 
 
+def entry_rows(bounds: Ints) -> Ints:
+    """For each position, the number of the run that it is in."""
+    return np.repeat(np.arange(len(bounds) - 1, dtype=np.int32), np.diff(bounds))
+
+
 def positions_in_runs(bounds: Ints, runs: Ints) -> tuple[Ints, Ints]:
     """The positions that the chosen runs cover, and their boundaries once laid end to end."""
     lengths = bounds[runs + 1] - bounds[runs]

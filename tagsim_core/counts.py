@@ -1,12 +1,15 @@
 """How many documents hold each tag and each pair of tags."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
+from itertools import pairwise
 from threading import Lock
 
 import numpy as np
 from scipy.sparse import csr_array
 
-from tagsim_core.arrays import Floats, Ints, boundaries, padded
+from tagsim_core.arrays import Floats, Ints, boundaries, entry_rows, padded
 from tagsim_core.incidence import incidence
 
 # A count below this has faded, or is what rounding left of a deletion.
@@ -16,6 +19,7 @@ FADED = 1e-3
 MAX_WAITING_PAIRS = 100_000_000
 MAX_WAITING_ENTRIES = 4_000_000
 MAX_WAITING_CHANGES = 10_000
+MAX_WAITING_EVICTIONS = 8
 # One product may yield this many entries before the cap on pairs is applied again.
 MAX_PRODUCT_PAIRS = 25_000_000
 
@@ -28,55 +32,36 @@ class _Change:
 
 
 class Pairs:
-    """The pair counts at one moment: frozen, and added up by whichever thread first asks."""
+    """The pair counts at one moment: frozen, and worked out by whichever thread first asks."""
 
-    def __init__(
-        self, earlier: "Pairs | None", changes: list[_Change], now: float, width: int, cap: int
-    ) -> None:
-        self._earlier, self._changes = earlier, changes
-        self._now, self._width, self._cap = now, width, cap
-        self._matrix = csr_array((width, width))
+    def __init__(self, matrix: csr_array) -> None:
+        self._matrix = matrix
+        self._earlier: Pairs | None = None
+        self._step: Callable[[csr_array], csr_array] | None = None
         self._lock = Lock()
 
-    @classmethod
-    def of(cls, matrix: csr_array, now: float) -> "Pairs":
-        pairs = cls(None, [], now, matrix.shape[0], matrix.nnz)
-        pairs._matrix = matrix
-        return pairs
+    def then(self, step: Callable[[csr_array], csr_array]) -> "Pairs":
+        """These counts after one more step, which is not taken yet."""
+        later = Pairs(csr_array((0, 0)))
+        later._earlier, later._step = self, step
+        return later
 
     @property
     def known_size(self) -> int:
-        """The number of pairs when they were last added up."""
+        """The number of pairs when they were last worked out."""
         earlier = self._earlier
-        if earlier is not None:
-            return earlier.known_size
-        return max(0, self._matrix.nnz - int(np.count_nonzero(np.diff(self._matrix.indptr)))) // 2
+        return earlier.known_size if earlier else int(self._matrix.nnz) // 2
 
     def matrix(self) -> csr_array:
-        """Symmetric, with unsorted rows. Ignore its diagonal, and never change it."""
+        """Symmetric, with unsorted rows and no diagonal. Never change it."""
         with self._lock:
-            if self._earlier is not None:
-                self._matrix = self._add_up(self._earlier)
-                self._earlier, self._changes = None, []
+            if self._earlier and self._step:
+                self._matrix = self._step(self._earlier.matrix())
+                self._earlier = self._step = None
             return self._matrix
 
-    def _add_up(self, earlier: "Pairs") -> csr_array:
-        old = earlier.matrix()
-        faded = old.data * 2 ** (earlier._now - self._now)
-        bounds = padded(old.indptr, self._width + 1, old.nnz)
-        total = csr_array((faded, old.indices, bounds), (self._width, self._width))
-        if not self._changes:
-            return _strongest(total, self._cap)
-        lengths = np.concatenate([np.diff(change.documents.indptr) for change in self._changes])
-        tags = np.concatenate([change.documents.indices for change in self._changes])
-        weights = np.concatenate([c.weights * 2 ** (c.now - self._now) for c in self._changes])
-        documents = incidence(tags, boundaries(lengths), self._width)
-        part = np.cumsum(lengths.astype(np.int64) ** 2) // MAX_PRODUCT_PAIRS
-        ends = [*(np.flatnonzero(np.diff(part)) + 1), len(part)]
-        for start, end in zip([0, *ends], ends, strict=False):
-            product = _co_occurrences(documents[start:end], weights[start:end])
-            total = _strongest(total + product, self._cap)
-        return total
+    def __reduce__(self) -> tuple[type["Pairs"], tuple[csr_array]]:
+        return Pairs, (self.matrix(),)
 
 
 class Counts:
@@ -85,10 +70,11 @@ class Counts:
     def __init__(self, tags: Floats, pairs: csr_array, now: float, max_pairs: int) -> None:
         self.tags = tags
         """Replaced on each change, never written to, so a reference is a frozen copy."""
+        self.backlog = 0.0
+        """At 1, `add` stops to add up the pairs. Call `pairs` before that to do it elsewhere."""
         self._now, self._max_pairs = now, max_pairs
-        self._pairs = Pairs.of(pairs, now)
+        self._pairs, self._pairs_at = Pairs(pairs), now
         self._changes: list[_Change] = []
-        self._waiting_pairs = self._waiting_entries = 0
 
     @property
     def pair_total(self) -> int:
@@ -105,32 +91,32 @@ class Counts:
         if not paired.all():
             documents = documents[paired]
         self._changes.append(_Change(documents, (weights * pair_factors)[paired], self._now))
-        self._waiting_pairs += int(np.square(np.diff(documents.indptr), dtype=np.int64).sum())
-        self._waiting_entries += documents.nnz + documents.shape[0]
+        self.backlog += max(
+            int(np.square(np.diff(documents.indptr), dtype=np.int64).sum()) / MAX_WAITING_PAIRS,
+            (documents.nnz + documents.shape[0]) / MAX_WAITING_ENTRIES,
+            1 / MAX_WAITING_CHANGES,
+        )
         if self.backlog >= 1:
             self.pairs().matrix()
 
-    @property
-    def backlog(self) -> float:
-        """At 1, `add` stops to add up the pairs. Call `pairs` before that to do it elsewhere."""
-        return max(
-            self._waiting_pairs / MAX_WAITING_PAIRS,
-            self._waiting_entries / MAX_WAITING_ENTRIES,
-            len(self._changes) / MAX_WAITING_CHANGES,
-        )
-
     def pairs(self) -> Pairs:
         """Freeze the pair counts. This is quick: the work is in `Pairs.matrix`."""
-        if self._changes:
-            width = len(self.tags)
-            self._pairs = Pairs(self._pairs, self._changes, self._now, width, self._max_pairs)
-            self._changes, self._waiting_pairs, self._waiting_entries = [], 0, 0
+        self._seal()
+        self.backlog = 0.0
         return self._pairs
 
     def keep(self, tags: Ints) -> None:
         """Drop all other tags, and number these from 0."""
-        self._pairs = Pairs.of(self.pairs().matrix()[tags][:, tags], self._now)
+        self._seal()
+        self._pairs = self._pairs.then(lambda pairs: pairs[tags][:, tags])
         self.tags = self.tags[tags]
+        self.backlog += 1 / MAX_WAITING_EVICTIONS
+
+    def _seal(self) -> None:
+        if self._changes:
+            fading, width = 2 ** (self._pairs_at - self._now), len(self.tags)
+            step = partial(_added_up, self._changes, self._now, fading, width, self._max_pairs)
+            self._pairs, self._pairs_at, self._changes = self._pairs.then(step), self._now, []
 
 
 def jaccard_of(both: Floats, left: Floats | float, right: Floats) -> Floats:
@@ -142,31 +128,48 @@ def jaccard_of(both: Floats, left: Floats | float, right: Floats) -> Floats:
 
 def jaccard(tags: Floats, pairs: csr_array) -> csr_array:
     """The paper's matrix: c_ij = f_ij / (f_i + f_j - f_ij), with ones on the diagonal."""
-    rows = np.repeat(np.arange(len(tags), dtype=np.int32), np.diff(pairs.indptr))
+    rows = entry_rows(pairs.indptr)
     similarity = jaccard_of(pairs.data, tags[rows], tags[pairs.indices])
-    similarity[rows == pairs.indices] = 0
     each = np.arange(len(tags) + 1, dtype=np.int32)
     identity = incidence(each[:-1], each, len(tags))
     return csr_array((similarity, pairs.indices, pairs.indptr), pairs.shape) + identity
 
 
+def _added_up(
+    changes: list[_Change], now: float, fading: float, width: int, cap: int, old: csr_array
+) -> csr_array:
+    bounds = padded(old.indptr, width + 1, old.nnz)
+    total = csr_array((old.data * fading, old.indices, bounds), (width, width))
+    lengths = np.concatenate([np.diff(change.documents.indptr) for change in changes])
+    tags = np.concatenate([change.documents.indices for change in changes])
+    weights = np.concatenate([change.weights * 2 ** (change.now - now) for change in changes])
+    bounds = boundaries(lengths)
+    part = np.cumsum(np.square(lengths, dtype=np.int64)) // MAX_PRODUCT_PAIRS
+    for start, end in pairwise([0, *(np.flatnonzero(np.diff(part)) + 1), len(part)]):
+        some = tags[bounds[start] : bounds[end]], bounds[start : end + 1] - bounds[start]
+        total = total + _co_occurrences(incidence(*some, width), weights[start:end])
+        _prune(total, cap)
+    return total
+
+
 def _co_occurrences(documents: csr_array, weights: Floats) -> csr_array:
     by_tag = documents.T.tocsr()
     by_tag.data = weights[by_tag.indices]
-    return by_tag @ documents
+    product = by_tag @ documents
+    product.data[entry_rows(product.indptr) == product.indices] = 0
+    return product
 
 
-def _strongest(pairs: csr_array, cap: int) -> csr_array:
-    """Without faded pairs, and without the weakest ones past the cap."""
-    kept = pairs.data >= FADED
-    if np.count_nonzero(kept) > 2 * cap:
-        rows = np.repeat(np.arange(pairs.shape[0]), np.diff(pairs.indptr))
-        # Among equal counts the pairs of newer tags stay. Both halves of a pair agree.
-        newer, older = np.maximum(rows, pairs.indices), np.minimum(rows, pairs.indices)
-        worth = pairs.data * (1 + 1e-9 * (newer + older / pairs.shape[0]))
-        worth[newer == older] = 0
-        kept &= worth > np.partition(worth, -2 * cap - 1)[-2 * cap - 1]
-    if kept.all():
-        return pairs
-    bounds = boundaries(kept.view(np.int8))[pairs.indptr]
-    return csr_array((pairs.data[kept], pairs.indices[kept], bounds), pairs.shape)
+def _prune(pairs: csr_array, cap: int) -> None:
+    """Drop the faded pairs, and the weakest ones past the cap."""
+    counts, level = pairs.data, FADED
+    if (excess := len(counts) - 2 * cap) > 0:
+        level = max(level, np.partition(counts, excess - 1)[excess - 1])
+        # Among equal counts the pairs of older tags go. Both halves of a pair agree on that.
+        tied = np.flatnonzero(counts == level)
+        ends = np.searchsorted(pairs.indptr, tied, "right") - 1, pairs.indices[tied]
+        age = np.maximum(*ends) * pairs.shape[0] + np.minimum(*ends)
+        counts[tied[np.argsort(age)[: max(excess - np.count_nonzero(counts < level), 0)]]] = 0
+    if (weak := counts < level).any():
+        counts[weak] = 0
+        pairs.eliminate_zeros()

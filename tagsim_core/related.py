@@ -56,7 +56,7 @@ class TagCounts:
         pairs = self.pairs.tocoo()
         similarity = jaccard_of(pairs.data, self.counts[pairs.row], self.counts[pairs.col])
         order = np.argsort(pairs.row - similarity / 2)
-        kept = order[np.arange(pairs.nnz) - self.pairs.indptr[pairs.row[order]] <= neighbours]
+        kept = order[np.arange(pairs.nnz) - self.pairs.indptr[pairs.row[order]] < neighbours]
         thin = csr_array((pairs.data[kept], (pairs.row[kept], pairs.col[kept])), pairs.shape)
         return TagCounts(self.spellings, self.counts, thin)
 
