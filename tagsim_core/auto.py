@@ -10,7 +10,7 @@ from scipy.sparse import csr_array
 
 from tagsim_core.arrays import Flags, Floats, Ints
 from tagsim_core.geometry import nearest, tally, unit
-from tagsim_core.kmeans import Cloud, compact, divided, halved, settled
+from tagsim_core.kmeans import Cloud, Effort, compact, divided, halved, settled
 from tagsim_core.model import MIN_SIMILARITY
 from tagsim_core.significance import significance
 
@@ -40,8 +40,8 @@ class Bar:
     significance: float
 
 
-TO_SPLIT = Bar(cosine=0.25, gain=0.006, significance=4)
-TO_STAY_APART = Bar(cosine=0.55, gain=0.002, significance=1.5)
+TO_SPLIT = Bar(cosine=0.25, gain=0.005, significance=4)
+TO_STAY_APART = Bar(cosine=0.55, gain=0.0025, significance=1.5)
 
 
 def fit_auto(
@@ -49,46 +49,50 @@ def fit_auto(
     documents: csr_array,
     before: Ints,
     news: Flags,
-    rounds: int,
+    effort: Effort,
     random: np.random.Generator,
 ) -> Ints:
     """Improve the partition `before`. `documents` holds the tags of each point."""
-    search = _Search(cloud, documents, random)
-    # News founds its groups first, before it can drag a small old one away.
-    groups = search.settled(search.with_newcomers(before, news), rounds)
+    search = _Search(cloud, documents, effort, random)
+    # News founds its groups first, before it can drag a small old one away. It may pass
+    # the cap, and then the faintest groups go.
+    groups = search.settled(search.with_newcomers(before, news, limit=2 * MAX_CLUSTERS))
     for _ in range(MAX_STEPS):
         count = groups.max()
         grown = search.with_splits(search.with_newcomers(groups, search.misfits(groups)))
         if grown.max() > count:
-            grown = search.settled(grown, rounds)
+            grown = search.settled(grown)
         groups = search.with_merges(search.without_weak(grown))
         if groups.max() != grown.max():
-            groups = search.settled(groups, rounds)
+            groups = search.settled(groups)
         if groups.max() == count:
             break
     return search.without_weak(groups)
 
 
 class _Search:
-    def __init__(self, cloud: Cloud, documents: csr_array, random: np.random.Generator) -> None:
+    def __init__(
+        self, cloud: Cloud, documents: csr_array, effort: Effort, random: np.random.Generator
+    ) -> None:
         # The sample leans to new documents and small clusters, and so should the search.
         self._cloud = Cloud(cloud.points, np.minimum(cloud.weights, 1), cloud.metric)
         self._weights, self._documents, self._random = cloud.weights, documents, random
+        self._effort = effort
         self._paired = np.diff(documents.indptr) > 1
         self._loss = self._cloud.loss(np.zeros(len(cloud), int))
         total = cloud.weights.sum()
         # A tiny corpus needs only a pair or a single. The slack is for what the newest have faded.
         self._support = min(max(min(2, total / 3), np.sqrt(total) / 4), MAX_SUPPORT) - 0.25
 
-    def settled(self, groups: Ints, rounds: int) -> Ints:
-        return settled(self._cloud, groups, rounds, MIN_SIMILARITY)
+    def settled(self, groups: Ints) -> Ints:
+        return settled(self._cloud, groups, self._effort.rounds, MIN_SIMILARITY)
 
     def misfits(self, groups: Ints) -> Flags:
         if groups.max() < 0:
             return groups < 0
         return nearest(self._cloud.points, self._cloud.centres(groups), "cosine")[1] < MISFIT
 
-    def with_newcomers(self, groups: Ints, candidates: Flags) -> Ints:
+    def with_newcomers(self, groups: Ints, candidates: Flags, limit: int = MAX_CLUSTERS) -> Ints:
         """Found a group wherever enough of the candidates are alike."""
         founders, count = np.flatnonzero(candidates), groups.max() + 1
         points = unit(self._cloud.points[founders])
@@ -97,7 +101,7 @@ class _Search:
         groups, free = groups.copy(), np.ones(len(points), bool)
         following = np.count_nonzero(alike, axis=1)
         for leader in np.argsort(-following, kind="stable"):
-            if following[leader] < min(MIN_WITNESSES, self._support) or count >= MAX_CLUSTERS:
+            if following[leader] < min(MIN_WITNESSES, self._support) or count >= limit:
                 break
             members = founders[alike[leader] & free]
             supported = self._enough(len(members), self._weights[members].sum())
@@ -113,8 +117,10 @@ class _Search:
         halves, gains = halved(self._cloud, groups, self._random)
         sizes = tally(halves, 2 * count), tally(halves, 2 * count, self._weights)
         supported = self._enough(*sizes).reshape(-1, 2).all(axis=1)
-        chosen = np.flatnonzero(supported & self._apart(halves, gains, TO_SPLIT))
-        return divided(groups, halves, chosen[np.argsort(-gains[chosen])][: MAX_CLUSTERS - count])
+        apart = self._apart(halves, gains / self._effort.margin, TO_SPLIT)
+        chosen = np.flatnonzero(supported & apart)
+        room = max(MAX_CLUSTERS - count, 0)
+        return divided(groups, halves, chosen[np.argsort(-gains[chosen])][:room])
 
     def with_merges(self, groups: Ints) -> Ints:
         """Pair each group with its most similar one, and merge the pairs that are one topic."""
@@ -131,15 +137,16 @@ class _Search:
                 pairs.append((group, partners[group]))
         first, second = np.transpose(pairs)
         costs = self._cloud.merge_costs(groups)[first, second]
-        same = ~self._apart(sides[groups], costs, TO_STAY_APART)
+        same = ~self._apart(sides[groups], costs * self._effort.margin, TO_STAY_APART)
         into = np.append(np.arange(count), -1)
         into[second[same]] = first[same]
         return compact(into[groups])
 
     def without_weak(self, groups: Ints) -> Ints:
-        weights = tally(groups, groups.max() + 1, self._weights)
-        strong = np.append(weights >= SURVIVAL * (self._support + 1), False)
-        return compact(np.where(strong[groups], groups, -1))
+        count = groups.max() + 1
+        strong = tally(groups, count, self._weights) >= SURVIVAL * (self._support + 1)
+        strong[np.argsort(-tally(groups, count, self._cloud.weights))[MAX_CLUSTERS:]] = False
+        return compact(np.where(np.append(strong, False)[groups], groups, -1))
 
     def _enough(self, witnesses: Floats | int, weights: Floats) -> Flags:
         return (weights >= self._support) & (witnesses >= min(MIN_WITNESSES, self._support))

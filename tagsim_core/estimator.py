@@ -19,7 +19,7 @@ from tagsim_core.vocabulary import tag_key
 DEFAULT_HALF_LIFE = Options.half_life.length if Options.half_life else None
 BATCH = 5000
 # `learn_one` gathers documents into batches: this share of those before, up to a limit.
-GATHERED_SHARE, MAX_GATHERED = 0.125, 250
+GATHERED_SHARE, MAX_GATHERED = 0.125, 500
 
 
 class TagSetKMeans:

@@ -8,6 +8,9 @@ from tagsim_core.model import Model
 from tagsim_core.options import Options
 from tagsim_core.sample import Sample
 
+# Until this many documents the borders between clusters are guesses, and not worth holding.
+HOLD_FROM = 4000
+
 
 @dataclass(frozen=True)
 class Evidence:
@@ -28,3 +31,8 @@ class Evidence:
     """The tags in the profiles of its clusters."""
     thorough: bool
     """Nothing waits for this refit, so it may search longer."""
+
+    @property
+    def holding(self) -> bool:
+        """Whether steady ids come first. The last refit for a given k seeks the best partition."""
+        return self.seen >= HOLD_FROM and not (self.thorough and self.options.k)

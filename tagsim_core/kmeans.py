@@ -28,7 +28,7 @@ class Effort:
     starts: int
     """Fresh starts for a given k, at most."""
     margin: float
-    """Moving one of k clusters must gain this many times what it loses."""
+    """A split, merge or move must pass its test by this factor."""
 
 
 @dataclass(frozen=True)

@@ -15,7 +15,7 @@ from tagsim_core.schedule import Schedule
 from tagsim_core.tagsets import TagSets
 
 # A refit sees this many older documents, or so many for each cluster.
-MIN_SAMPLE, SAMPLE_PER_CLUSTER = 5000, 60
+MIN_SAMPLE, SAMPLE_PER_CLUSTER = 5000, 40
 THOROUGH_SAMPLE = 25_000
 
 

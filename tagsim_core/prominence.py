@@ -6,6 +6,7 @@ from typing import Self
 import numpy as np
 
 from tagsim_core.arrays import Flags, Floats
+from tagsim_core.counts import FADED
 from tagsim_core.sample import NEWEST, Sample
 
 # A tag bursts if it comes this many times as often as usual, and a few times more for chance.
@@ -43,6 +44,7 @@ class Standing:
         rarity = np.sqrt(np.log(np.maximum(documents / np.maximum(counts, 1), 1.1)))
         common = counts >= UBIQUITOUS * documents
         # Where most documents hold nothing else, the common tags are the topic.
-        if np.count_nonzero(sample.documents @ ~common) >= max(ENOUGH_DOCUMENTS, len(lengths) / 2):
+        described = sample.documents @ (~common & (counts >= FADED))
+        if np.count_nonzero(described) >= max(ENOUGH_DOCUMENTS, len(lengths) / 2):
             rarity[common] = 0
         return cls(prominence, bursts, rarity)

@@ -7,10 +7,11 @@ from scipy.sparse import csr_array
 
 from tagsim_core.arrays import Flags, Ints
 from tagsim_core.auto import fit_auto
+from tagsim_core.counts import FADED
 from tagsim_core.evidence import Evidence
 from tagsim_core.fixed import fit_fixed
 from tagsim_core.geometry import weighted
-from tagsim_core.holding import held
+from tagsim_core.holding import held_centres
 from tagsim_core.kmeans import Cloud, Effort, compact
 from tagsim_core.labels import label, profiles
 from tagsim_core.lifecycle import trace
@@ -18,11 +19,9 @@ from tagsim_core.model import Change, Model
 from tagsim_core.prominence import Standing
 from tagsim_core.smoothing import smooth
 
-ROUTINE = Effort(rounds=3, starts=0, margin=1.6)
+ROUTINE = Effort(rounds=1, starts=0, margin=1.6)
 # For the first model and the last, where there are no ids to keep or no later chance.
 THOROUGH = Effort(rounds=15, starts=4, margin=1.05)
-# Until this many documents the borders are guesses, and not worth holding.
-HOLD_FROM = 4000
 # A document with this share of new, bursting tags is news.
 NEWS_SHARE = 0.4
 
@@ -30,7 +29,7 @@ NEWS_SHARE = 0.4
 def refit(evidence: Evidence) -> Model:
     """Pure, and safe to run in another thread while the learner goes on."""
     previous, options, sample = evidence.previous, evidence.options, evidence.sample
-    if not sample.documents.nnz:
+    if not (evidence.tag_counts[sample.documents.indices] >= FADED).any():
         return _emptied(evidence)
     standing = Standing.of(evidence.tag_counts, sample)
     space = smooth(evidence, standing)
@@ -51,9 +50,8 @@ def refit(evidence: Evidence) -> Model:
     lineage = trace(previous, before, groups, weights)
 
     centres = cloud.centres(lineage.rows)
-    # The last refit for a given k is for the best partition. No other is worth changed ids.
-    if evidence.seen >= HOLD_FROM and not (evidence.thorough and options.k):
-        centres = held(cloud, centres, lineage.homes)
+    if evidence.holding:
+        centres = held_centres(cloud, centres, lineage.homes)
     tags = list(map(evidence.spellings.__getitem__, space.tags.tolist()))
     described = profiles(documents, weights, lineage.rows, tags)
     return Model(
@@ -97,7 +95,7 @@ def _partition(
     random = np.random.default_rng([evidence.options.seed % 2**64, evidence.seen])
     effort = THOROUGH if evidence.thorough or before.max() < 0 else ROUTINE
     if k is None:
-        return fit_auto(cloud, documents, before, news, effort.rounds, random)
+        return fit_auto(cloud, documents, before, news, effort, random)
     return fit_fixed(cloud, before, k, effort, random)
 
 

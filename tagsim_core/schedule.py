@@ -18,6 +18,8 @@ MAX_AGE = 2
 # Tags are watched for bursts over the last one or two of these many documents.
 WINDOW = 4000
 CHECK_EVERY = 250
+# A refit is dear, and in a large vocabulary some tags burst by chance. So each needs more.
+EXTRA_SIGHTINGS = 1
 # This many sightings of bursting tags may be a new topic.
 BURST_SIGHTINGS = 100
 
@@ -99,7 +101,7 @@ class Schedule:
         fresh[: len(then)] -= then * 2 ** (time - corpus.ageing.now)
         usual = np.zeros(len(fresh))
         usual[: len(self._base)] = self._base * (fresh.sum() / max(self._base.sum(), 1))
-        news = bursting(fresh, usual)
+        news = bursting(fresh - EXTRA_SIGHTINGS, usual)
         if fresh[news].sum() < BURST_SIGHTINGS:
             return False
         news[self._model.named_tags(corpus.vocabulary)] = False

@@ -11,6 +11,7 @@ from tagsim_core.cholesky import modified_cholesky
 from tagsim_core.counts import FADED, jaccard
 from tagsim_core.evidence import Evidence
 from tagsim_core.geometry import lengths, unit
+from tagsim_core.holding import held_tags
 from tagsim_core.model import MAX_NUMBERS, MIN_WIDTH
 from tagsim_core.prominence import Standing
 from tagsim_core.spreading import factored, normalised, spread
@@ -18,7 +19,7 @@ from tagsim_core.spreading import factored, normalised, spread
 # So many tags are factored. Under `paper` the vectors are as long, and cost its cube.
 CORE_TAGS = 2000
 # The sketch has a few columns for each cluster, in steps, so that it seldom changes.
-MIN_RANK, MAX_RANK, RANK_STEP = 128, 384, 64
+MIN_RANK, MAX_RANK, RANK_STEP = 128, 256, 64
 RANK_PER_CLUSTER = 2.5
 # Spreading stops at the power that leaves this many directions for each cluster.
 DIRECTIONS_PER_CLUSTER = 0.6
@@ -69,6 +70,9 @@ def smooth(evidence: Evidence, standing: Standing) -> Space:
             k * DIRECTIONS_PER_CLUSTER if k else AUTO_DIRECTIONS,
             POWERS if k else AUTO_POWERS,
         )
+        if evidence.holding:
+            rows = np.where(standing.bursting[core], -1, evidence.previous_rows[core])
+            vectors = held_tags(unit(vectors), evidence.previous.vectors, rows)
         pivots, rank = min(width, len(core)), factor.shape[1]
     tags, vectors = _extended(core, unit(vectors), ranked, pairs, weights > 0)
     return Space(tags, vectors, weights[tags].astype(np.float32), rank, max(pivots - rank, 0))

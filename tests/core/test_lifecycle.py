@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+from tagsim_core.auto import MAX_CLUSTERS
 from tagsim_core.model import Change
 from tagsim_core.options import HalfLife
 from tests.support.topics import Stream, planted
@@ -77,6 +78,15 @@ def test_a_topic_that_comes_apart_is_split():
     stream.refit()
     assert stream.changes[2:] == [Change("split", 2, parent)]
     assert set(stream.predict([["a0.0"], ["b0.0"]])) == {parent, 2}
+
+
+def test_at_the_cap_a_new_topic_takes_the_place_of_a_faint_one():
+    stream = Stream()
+    stream.feed([[f"a{n}", f"b{n}"] for n in range(MAX_CLUSTERS + 20)] * 40)
+    assert len(stream.model.ids) == MAX_CLUSTERS
+    stream.feed(topic("new", 200))
+    assert len(stream.refit().ids) == MAX_CLUSTERS
+    assert stream.predict([["new0.0"]])[0] == len(stream.model.successors) - 1
 
 
 def test_a_quiet_cluster_keeps_its_id_and_label():
