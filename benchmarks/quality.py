@@ -24,13 +24,15 @@ from tagsim_core.scores import Agreement, hidden_tag_rate, hide_tags
 from tagsim_core.tagsets import TagSets
 
 RIVER_SLICE = 3000
+# The best of six tried. With its default spread of 1, all documents go to one centre.
+RIVER_SETTINGS = {"sigma": 0.1, "halflife": 0.4}
 HIDDEN_K = 100
 # The new topic takes every 50th document after the first 50,000, with 3 of its 10 tags each.
 SETTLED, EVERY, NEWCOMERS = 50_000, 50, 300
 
 
 def river(tag_sets, k, seed):
-    model = RiverKMeans(k, seed=seed)
+    model = RiverKMeans(k, seed=seed, **RIVER_SETTINGS)
     return [model.learn_predict_one(dict.fromkeys(tags, 1.0)) for tags in tag_sets[:RIVER_SLICE]]
 
 
