@@ -1,6 +1,6 @@
 """Repeats the experiment of Zhou et al. on pages from delicious.com.
 
-    python benchmarks/paper.py delicious.jsonl.gz [--runs 10] [--plots docs/images]
+    python benchmarks/paper.py delicious.jsonl.gz [--runs 5] [--plots docs/images]
 
 The corpus is JSON Lines of `tags` and `text`. As in the paper, ten popular tags are the
 categories, and are removed from the tag sets. Only pages of exactly one category are used.
@@ -67,21 +67,22 @@ def scores(categories, k, training, runs):
 def plot(path, name, steps, results):
     import matplotlib.pyplot as plt
 
-    figure, panels = plt.subplots(2, 2, figsize=(8, 5.5), sharex=True, sharey="row")
+    figure, panels = plt.subplots(
+        2, 2, figsize=(8, 5.5), sharex=True, sharey="row", layout="constrained"
+    )
     for (measure, metric), panel in np.ndenumerate(panels):
-        panel.plot(steps, results[:, metric, :, measure], marker=".", label=METHODS)
+        panel.plot(steps, results[:, metric, :, measure], marker=".")
         panel.set(title=METRICS[metric], xlabel=name, ylabel=MEASURES[measure])
         panel.grid(alpha=0.3)
         panel.label_outer()
-    panels[0, 1].legend()
-    figure.tight_layout()
+    figure.legend(panels[0, 0].lines, METHODS, loc="outside upper center", ncols=len(METHODS))
     figure.savefig(path, dpi=100)
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
     parser.add_argument("corpus", type=Path)
-    parser.add_argument("--runs", type=int, default=10)
+    parser.add_argument("--runs", type=int, default=5)
     parser.add_argument("--plots", type=Path, help="a folder for the plots")
     arguments = parser.parse_args()
     categories = pages_by_category(read(arguments.corpus))

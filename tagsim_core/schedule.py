@@ -63,6 +63,7 @@ class Schedule:
         self._model = model
 
     def refitting(self) -> None:
+        """Start again from now. A refit that came early for news or age costs a token."""
         if self.due and self.remaining > 0:
             self._tokens -= 1
         self._urgent = False

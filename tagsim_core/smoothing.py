@@ -59,21 +59,10 @@ def smooth(evidence: Evidence, standing: Standing) -> Space:
         pivots = len(core)
     else:
         weights = standing.weights
-        k, seed = evidence.options.k, evidence.options.seed
-        width = _width(k or len(evidence.previous.ids))
         core = _core(ranked[weights[ranked] > 0], counts, evidence.named_tags)
-        shares = standing.prominence[core, None] / standing.prominence[core].max()
-        sketch = luck.signs(core, width, seed) * shares.astype(np.float32)
-        factor = factored(normalised(counts[core], pairs[core][:, core]), sketch)
-        vectors = spread(
-            factor,
-            k * DIRECTIONS_PER_CLUSTER if k else AUTO_DIRECTIONS,
-            POWERS if k else AUTO_POWERS,
-        )
-        if evidence.holding:
-            rows = np.where(standing.bursting[core], -1, evidence.previous_rows[core])
-            vectors = held_tags(unit(vectors), evidence.previous.vectors, rows)
-        pivots, rank = min(width, len(core)), factor.shape[1]
+        width = _width(evidence.options.k or len(evidence.previous.ids))
+        vectors, rank = _implicit_vectors(evidence, standing, core, width)
+        pivots = min(width, len(core))
     tags, vectors = _extended(core, unit(vectors), ranked, pairs, weights > 0)
     return Space(tags, vectors, weights[tags].astype(np.float32), rank, max(pivots - rank, 0))
 
@@ -88,6 +77,24 @@ def paper_vectors(similarity: Floats) -> tuple[Floats, int]:
     source = kept[similarity[:, kept].argmax(axis=1)]
     source[kept] = kept
     return factor[np.ix_(source, kept)], len(kept)
+
+
+def _implicit_vectors(
+    evidence: Evidence, standing: Standing, core: Ints, width: int
+) -> tuple[Floats, int]:
+    """The core's vectors from a sketch of this width, and the rank of that."""
+    k, seed = evidence.options.k, evidence.options.seed
+    walk = normalised(evidence.tag_counts[core], evidence.pairs.matrix()[core][:, core])
+    shares = standing.prominence[core, None] / standing.prominence[core].max()
+    factor = factored(walk, luck.signs(core, width, seed) * shares.astype(np.float32))
+    if k is None:
+        vectors = spread(factor, AUTO_DIRECTIONS, AUTO_POWERS)
+    else:
+        vectors = spread(factor, k * DIRECTIONS_PER_CLUSTER, POWERS)
+    if evidence.holding:
+        rows = np.where(standing.bursting[core], -1, evidence.previous_rows[core])
+        vectors = held_tags(unit(vectors), evidence.previous.vectors, rows)
+    return vectors, factor.shape[1]
 
 
 def _width(clusters: int) -> int:
