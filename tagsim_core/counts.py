@@ -16,12 +16,14 @@ from tagsim_core.incidence import incidence
 FADED = 1e-3
 
 # Changes wait, so that one product adds up many batches. These bound what waits.
-MAX_WAITING_PAIRS = 100_000_000
-MAX_WAITING_ENTRIES = 4_000_000
+MAX_WAITING_PAIRS = 160_000_000
+MAX_WAITING_ENTRIES = 8_000_000
 MAX_WAITING_CHANGES = 10_000
 MAX_WAITING_EVICTIONS = 8
+# The share of those bounds at which a caller does well to have them added up in a thread.
+EARLY_BACKLOG = 0.25
 # One product may yield this many entries before the cap on pairs is applied again.
-MAX_PRODUCT_PAIRS = 25_000_000
+MAX_PRODUCT_PAIRS = 50_000_000
 
 
 @dataclass(frozen=True)

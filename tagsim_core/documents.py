@@ -2,7 +2,9 @@
 
 from dataclasses import dataclass
 
-from tagsim_core.arrays import Flags, Floats, Keys
+import numpy as np
+
+from tagsim_core.arrays import Flags, Floats, Ints, Keys
 from tagsim_core.tagsets import TagSets
 
 
@@ -19,3 +21,13 @@ class Documents:
 
     def __len__(self) -> int:
         return len(self.keys)
+
+    def take(self, rows: Ints) -> "Documents":
+        return Documents(
+            self.keys[rows], self.tags.take(rows), self.times[rows], self.deleted[rows]
+        )
+
+    def part(self, start: int, stop: int) -> "Documents":
+        if start == 0 and stop >= len(self):
+            return self
+        return self.take(np.arange(start, min(stop, len(self))))

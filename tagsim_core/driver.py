@@ -4,8 +4,7 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import Executor
 from functools import partial
 
-import numpy as np
-
+from tagsim_core.counts import EARLY_BACKLOG
 from tagsim_core.documents import Documents
 from tagsim_core.learner import Learner
 from tagsim_core.model import Assignments, Model
@@ -27,6 +26,7 @@ class Driver:
         self._executor = executor
         self._pending: Callable[[], Model] | None = None
         self._adopt_at = 0
+        self._added_up: Callable[[], object] = bool
 
     def feed(self, documents: Documents) -> Iterator[Assignments | Model]:
         """Yields assignments for consecutive pieces of the batch, and each model once adopted."""
@@ -34,11 +34,12 @@ class Driver:
         while start < len(documents):
             held = HELD - learner.corpus.seen if not len(learner.model.ids) else 0
             stop = start + (held if held > 0 else self._piece(len(documents) - start))
-            counted = learner.count(_part(documents, start, stop))
+            counted = learner.count(documents.part(start, stop))
             if held > 0 and learner.due:
                 yield self._adopt(refit(learner.evidence()))
             yield learner.assign(counted)
             yield from self._refits()
+            self._add_up_pairs()
             start = stop
 
     def finish(self) -> Iterator[Model]:
@@ -65,6 +66,14 @@ class Driver:
         else:
             yield self._adopt(job())
 
+    def _add_up_pairs(self) -> None:
+        """Early, so that it happens beside the stream and leaves the next refit less to do."""
+        counts = self.learner.corpus.counts
+        if counts.backlog >= EARLY_BACKLOG:
+            self._added_up()
+            job = counts.pairs().matrix
+            self._added_up = self._executor.submit(job).result if self._executor else job
+
     def _adopt_pending(self) -> Iterator[Model]:
         if self._pending is not None:
             pending, self._pending = self._pending, None
@@ -73,11 +82,3 @@ class Driver:
     def _adopt(self, model: Model) -> Model:
         self.learner.adopt(model)
         return model
-
-
-def _part(documents: Documents, start: int, stop: int) -> Documents:
-    if start == 0 and stop >= len(documents):
-        return documents
-    rows = np.arange(start, min(stop, len(documents)))
-    tags = documents.tags.take(rows)
-    return Documents(documents.keys[rows], tags, documents.times[rows], documents.deleted[rows])

@@ -112,7 +112,9 @@ class Neighbours:
         """Other tags that are near by `direct` or by their vectors, and their cosines."""
         model, spellings = self._model, self._vocabulary.spellings
         rows = model.vocabulary.find([spellings[id] for id in given])
-        direction = model.vectors[rows[rows >= 0]].sum(axis=0)
+        # A tag on nearly every document weighs nothing, and alone still has a direction.
+        rows = rows[rows >= 0]
+        direction = (model.tag_weights[rows] + 1e-3) @ model.vectors[rows]
         cosines = model.vectors @ (direction / max(float(np.linalg.norm(direction)), 1e-9))
         near = self._counted([model.tags[row] for row in _largest(cosines, CANDIDATES * limit)])
         others = np.setdiff1d(np.union1d(near, _largest(direct, CANDIDATES * limit)), given)

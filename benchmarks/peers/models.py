@@ -21,7 +21,7 @@ K, BATCH = 50, 5000
 
 
 class MiniBatch:
-    """Hashed tags and MiniBatchKMeans, which labels each batch as it fits it."""
+    """Hashed tags and MiniBatchKMeans, which fits each batch and then labels it."""
 
     def __init__(self):
         import numpy as np
@@ -32,12 +32,14 @@ class MiniBatch:
         self.hasher = FeatureHasher(
             2**16, input_type="string", dtype=np.float32, alternate_sign=False
         )
-        self.kmeans = MiniBatchKMeans(K, batch_size=BATCH, n_init=1, random_state=0)
+        self.kmeans = MiniBatchKMeans(
+            K, batch_size=BATCH, n_init=1, random_state=0, compute_labels=False
+        )
 
     def __call__(self, records):
         np, documents = self.np, list(map(decode, records))
         matrix = self.hasher.transform([document.tags for document in documents])
-        labels = self.kmeans.partial_fit(matrix).labels_
+        labels = self.kmeans.partial_fit(matrix).predict(matrix)
         # The cheapest similarity there is: the mean weight of a document's tags in its centre.
         lengths = np.diff(matrix.indptr)
         rows = np.repeat(np.arange(len(labels)), lengths)

@@ -69,7 +69,4 @@ class Batch:
 
     def part(self, start: int, stop: int) -> "Batch":
         """These documents alone, without the rejections and skips."""
-        whole, rows = self.documents, slice(start, stop)
-        tags = whole.tags.take(np.arange(start, min(stop, len(self))))
-        documents = Documents(whole.keys[rows], tags, whole.times[rows], whole.deleted[rows])
-        return Batch(self.ids[rows], documents)
+        return Batch(self.ids[start:stop], self.documents.part(start, stop))

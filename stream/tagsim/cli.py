@@ -6,6 +6,7 @@ from importlib import import_module
 import click
 
 from tagsim.errors import TagsimError
+from tagsim.processes import keep_freed_memory
 
 # Listed here so that `--help` imports none of them.
 COMMANDS = {
@@ -54,3 +55,4 @@ def main() -> None:
     """Cluster tagged documents as they arrive."""
     # The products are small, so more BLAS threads only spin and take the second core.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    keep_freed_memory()

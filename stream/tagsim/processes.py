@@ -1,16 +1,27 @@
 """How tagsim's processes set themselves up."""
 
+import ctypes
 import gc
 import os
 import signal
+import sys
 from multiprocessing import parent_process
 from threading import Thread
+
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
 
 
 def spare_the_collector() -> None:
     """A batch makes thousands of objects and no cycles, so collecting often is wasted."""
     gc.freeze()
     gc.set_threshold(200_000)
+
+
+def keep_freed_memory() -> None:
+    """By default glibc returns each batch's arrays to the kernel, and faults them in again."""
+    if sys.platform == "linux" and (mallopt := getattr(ctypes.CDLL(None), "mallopt", None)):
+        mallopt(_M_MMAP_THRESHOLD, 32 * 2**20)
+        mallopt(_M_TRIM_THRESHOLD, 128 * 2**20)
 
 
 def follow_parent() -> None:

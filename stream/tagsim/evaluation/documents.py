@@ -7,6 +7,7 @@ from typing import TypeAlias
 import numpy as np
 
 from tagsim.errors import TagsimError
+from tagsim.files.run import covering
 from tagsim.inputs.batching import BATCH_SIZE
 from tagsim_core.arrays import Ints
 from tagsim_core.documents import Documents
@@ -26,11 +27,6 @@ def surviving_rows(documents: Documents) -> Ints:
     _, from_end = np.unique(documents.keys[::-1], return_index=True)
     last = np.sort(len(documents) - 1 - from_end)
     return last[~documents.deleted[last]]
-
-
-def taken(documents: Documents, rows: Ints) -> Documents:
-    tags = documents.tags.take(rows)
-    return Documents(documents.keys[rows], tags, documents.times[rows], documents.deleted[rows])
 
 
 def score_by_labels(
@@ -76,9 +72,8 @@ def score_by_hidden_tags(documents: Documents, options: Options) -> list[Scores]
 
 def _assignments(documents: Documents, options: Options) -> dict[str, Ints]:
     """Each document's cluster as it left the stream, and under the last model."""
-    driver = Driver(Learner(options))
-    starts = range(BATCH_SIZE, len(documents), BATCH_SIZE)
-    batches = [taken(documents, rows) for rows in np.split(np.arange(len(documents)), starts)]
+    driver = Driver(Learner(covering(options, len(documents))))
+    batches = [documents.part(at, at + BATCH_SIZE) for at in range(0, len(documents), BATCH_SIZE)]
     outputs = (output for batch in batches for output in driver.feed(batch))
     emitted = [output.clusters for output in outputs if isinstance(output, Assignments)]
     list(driver.finish())

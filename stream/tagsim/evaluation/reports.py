@@ -13,7 +13,6 @@ from tagsim.evaluation.documents import (
     score_by_hidden_tags,
     score_by_labels,
     surviving_rows,
-    taken,
 )
 from tagsim.evaluation.results import MEASURES, QueryScore, mean_score, score_answer
 from tagsim.files.progress import Tally
@@ -42,7 +41,7 @@ def report_documents(
         raise TagsimError("There are no documents to evaluate.")
     if shuffle:
         rows = np.random.default_rng(options.seed).permutation(rows)
-    documents = taken(whole.documents, rows)
+    documents = whole.documents.take(rows)
     labels = [] if hidden_tags else _labels(path, inputs, label_field)
     labels = [labels[row] for row in rows] if labels else []
     if any(labels):

@@ -15,7 +15,7 @@ from tagsim.processes import follow_parent, spare_the_collector
 if TYPE_CHECKING:
     from tagsim.batch import Batch
 
-BATCHES_AHEAD = 40
+BATCHES_AHEAD = 100
 
 
 @contextmanager

@@ -12,6 +12,7 @@ from tagsim.worker import metrics
 from tagsim.worker.role import outgrown
 from tagsim.worker.smoother import Smoother
 from tagsim_core.census import Cluster, census
+from tagsim_core.counts import EARLY_BACKLOG
 from tagsim_core.documents import Documents
 from tagsim_core.model import Assignments
 from tagsim_core.related import Neighbours
@@ -155,7 +156,7 @@ class Learning:
         """Each piece starts from a frozen copy of what has been committed."""
         self._smoother.start_if_due()
         counts = self._learner.corpus.counts
-        if counts.backlog > 0.5 and (self._adding_up is None or self._adding_up.done()):
+        if counts.backlog >= EARLY_BACKLOG and (self._adding_up is None or self._adding_up.done()):
             self._adding_up = asyncio.create_task(asyncio.to_thread(counts.pairs().matrix))
         if self.ledger.unsaved >= 1 and self._snapshot is None:
             frozen, covered, saved = self.ledger.freeze(), self.ledger.cursor, self.ledger.unsaved
