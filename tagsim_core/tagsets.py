@@ -71,6 +71,8 @@ class TagSets:
         from tagsim_core.incidence import incidence
 
         matrix = incidence(columns[self.entries], self.bounds, width)
-        matrix.sum_duplicates()
-        matrix.data[:] = 1
+        # Repeats are rare, and transposing finds them in a fraction of the time of sorting.
+        if matrix.nnz < width or not matrix.tocsc().has_canonical_format:
+            matrix.sum_duplicates()
+            matrix.data[:] = 1
         return matrix

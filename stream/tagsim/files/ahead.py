@@ -1,12 +1,16 @@
 """Reading in a second process, because decoding costs as much as clustering."""
 
+import fcntl
+import io
+import os
+import pickle
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from multiprocessing import get_context
-from multiprocessing.queues import Queue
-from queue import Empty
-from typing import TYPE_CHECKING, Any
+from queue import Queue
+from threading import Thread
+from typing import TYPE_CHECKING, BinaryIO
 
 from tagsim.errors import TagsimError
 from tagsim.inputs.options import InputOptions
@@ -16,6 +20,7 @@ if TYPE_CHECKING:
     from tagsim.batch import Batch
 
 BATCHES_AHEAD = 100
+PIPE_BYTES = 2**20
 
 
 @contextmanager
@@ -23,43 +28,62 @@ def read_ahead(
     paths: Sequence[str], inputs: InputOptions
 ) -> Iterator[Iterator[tuple["Batch", int]]]:
     """Batches, each with the input bytes that it took. Enter this before any slow import."""
-    # A fork starts at once, and keeps the pipes that a shell passes as paths.
-    context = get_context("fork")
-    queue: Queue[Any] = context.Queue(BATCHES_AHEAD)
-    child = context.Process(target=_read, args=(paths, inputs, queue), daemon=True)
-    child.start()
+    reading, writing = os.pipe()
+    if sys.platform == "linux":
+        with suppress(PermissionError):
+            fcntl.fcntl(writing, fcntl.F_SETPIPE_SZ, PIPE_BYTES)
+    with open(reading, "rb") as source:
+        with open(writing, "wb") as sink:
+            # A fork starts at once, and keeps the pipes that a shell passes as paths.
+            child = get_context("fork").Process(target=_read, args=(paths, inputs, sink))
+            child.start()
+        try:
+            yield _received(source)
+        finally:
+            child.kill()
+            child.join()
 
-    def batches() -> Iterator[tuple["Batch", int]]:
-        while True:
-            alive = child.is_alive()
-            with suppress(Empty):
-                if (message := queue.get(timeout=0.2)) is None:
-                    return
-                if isinstance(message, Exception):
-                    raise message
-                yield message
-                continue
-            if not alive:
-                raise TagsimError("The process that read the input has died.")
 
+def _received(source: BinaryIO) -> Iterator[tuple["Batch", int]]:
     try:
-        yield batches()
-    finally:
-        child.kill()
+        while (message := pickle.load(source)) is not None:
+            if isinstance(message, Exception):
+                raise message
+            yield message
+    except (EOFError, pickle.UnpicklingError):
+        raise TagsimError("The process that read the input has died.") from None
 
 
-def _read(paths: Sequence[str], inputs: InputOptions, queue: "Queue[Any]") -> None:
+def _read(paths: Sequence[str], inputs: InputOptions, sink: BinaryIO) -> None:
     follow_parent()
     sys.stdin = open(0, closefd=False)  # noqa: SIM115 - multiprocessing has swapped it for nothing
     from tagsim.inputs.files import read_files
 
     spare_the_collector()
+    waiting: Queue[bytes] = Queue(BATCHES_AHEAD)
+    Thread(target=_forward, args=(waiting, sink), daemon=True).start()
     consumed: list[int] = []
     try:
         for batch in read_files(paths, inputs, consumed.append):
-            queue.put((batch, sum(consumed)))
+            waiting.put(_pickled((batch, sum(consumed))))
             consumed.clear()
+        waiting.put(_pickled(None))
     except (TagsimError, OSError) as error:
-        queue.put(error)
-    else:
-        queue.put(None)
+        waiting.put(_pickled(error))
+    waiting.join()
+
+
+def _forward(waiting: Queue[bytes], sink: BinaryIO) -> None:
+    while True:
+        sink.write(waiting.get())
+        sink.flush()
+        waiting.task_done()
+
+
+def _pickled(message: object) -> bytes:
+    buffer = io.BytesIO()
+    pickler = pickle.Pickler(buffer, pickle.HIGHEST_PROTOCOL)
+    # Looking for repeats among a batch's distinct strings would take most of the time.
+    pickler.fast = True
+    pickler.dump(message)
+    return buffer.getvalue()

@@ -40,6 +40,7 @@ class Job:
 
     def run(self, source: Iterable[tuple[Batch, int]], *, stream: bool) -> None:
         spare_the_collector()
+        sys.setswitchinterval(0.0005)
         tally = Tally(self.files)
         to_terminal = str(self.output) == "-" and sys.stdout.isatty()
         with ExitStack() as stack:
