@@ -32,8 +32,8 @@ def read_ahead(
     if sys.platform == "linux":
         with suppress(PermissionError):
             fcntl.fcntl(writing, fcntl.F_SETPIPE_SZ, PIPE_BYTES)
-    with open(reading, "rb") as source:
-        with open(writing, "wb") as sink:
+    with os.fdopen(reading, "rb") as source:
+        with os.fdopen(writing, "wb") as sink:
             # A fork starts at once, and keeps the pipes that a shell passes as paths.
             child = get_context("fork").Process(target=_read, args=(paths, inputs, sink))
             child.start()

@@ -5,7 +5,7 @@ import logging
 import time
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
-from itertools import chain
+from dataclasses import dataclass, field
 
 from aiokafka import AIOKafkaConsumer, TopicPartition
 
@@ -21,6 +21,8 @@ from tagsim.worker.delivery import Delivery
 log = logging.getLogger(__name__)
 
 MAX_RECORDS = 20_000
+# aiokafka's records are large. Taken this many at a time, they are freed while still in cache.
+SLICE = 500
 SAMPLES = 100
 PROBE_DEADLINE = 5.0
 
@@ -79,6 +81,15 @@ def _gap(committed: int, known: int | None, start: int, end: int) -> str | None:
     return None
 
 
+@dataclass
+class _Records:
+    keys: list[bytes | None] = field(default_factory=list)
+    values: list[bytes | None] = field(default_factory=list)
+    offsets: list[int] = field(default_factory=list)
+    origins: list[TopicPartition] = field(default_factory=list)
+    oldest: float = field(default_factory=time.time)
+
+
 class Source:
     def __init__(
         self,
@@ -92,7 +103,7 @@ class Source:
         self._newest = dict.fromkeys(positions, time.time())
 
     async def poll(self, wait: float) -> Delivery | None:
-        fetched = await self._consumer.getmany(timeout_ms=wait * 1000, max_records=MAX_RECORDS)
+        records = await self._fetch(wait)
         # Starting points are committed too, or records that expire unread would go unnoticed.
         offsets, self._unsaved = self._unsaved, {}
         for where, position in self._positions.items():
@@ -101,23 +112,38 @@ class Source:
                 self._positions[where] = offsets[where.partition] = reached
         if not offsets:
             return None
-        self._newest |= {where: part[-1].timestamp / 1000 for where, part in fetched.items()}
 
-        records = list(chain.from_iterable(fetched.values()))
-        values = [record.value for record in records]
+        keys, values, places, origins = (
+            records.keys,
+            records.values,
+            records.offsets,
+            records.origins,
+        )
         with metrics.STAGE_SECONDS.labels("decode").time():
             batch = self._decoder.decode(
-                values,
-                [record.key for record in records],
-                lambda i: f"{records[i].topic}:{records[i].partition}:{records[i].offset}",
+                values, keys, lambda i: f"{origins[i].topic}:{origins[i].partition}:{places[i]}"
             )
         rejected = [
-            Rejected(bad.key, bad.value, rejection.reason, bad.topic, bad.partition, bad.offset)
+            Rejected(keys[i], values[i], rejection.reason, *origins[i], places[i])
             for rejection in batch.rejections
-            for bad in [records[rejection.index]]
+            for i in [rejection.index]
         ]
-        arrived = min((part[0].timestamp / 1000 for part in fetched.values()), default=time.time())
-        return Delivery(batch, arrived, values[:SAMPLES], offsets, rejected)
+        return Delivery(batch, records.oldest, values[:SAMPLES], offsets, rejected)
+
+    async def _fetch(self, wait: float) -> _Records:
+        found = _Records()
+        while len(found.values) < MAX_RECORDS:
+            timeout = 0 if found.values else wait * 1000
+            if not (fetched := await self._consumer.getmany(timeout_ms=timeout, max_records=SLICE)):
+                break
+            for where, records in fetched.items():
+                found.keys += [record.key for record in records]
+                found.values += [record.value for record in records]
+                found.offsets += [record.offset for record in records]
+                found.origins += [where] * len(records)
+                found.oldest = min(found.oldest, records[0].timestamp / 1000)
+                self._newest[where] = records[-1].timestamp / 1000
+        return found
 
     async def lag(self) -> tuple[int, float]:
         """The records not yet read, and how many seconds the slowest partition is behind."""
