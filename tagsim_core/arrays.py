@@ -32,8 +32,8 @@ def entry_rows(bounds: Ints) -> Ints:
     return np.repeat(np.arange(len(bounds) - 1, dtype=np.int32), np.diff(bounds))
 
 
-def positions_in_runs(bounds: Ints, runs: Ints) -> tuple[Ints, Ints]:
+def positions_in_runs(bounds: Ints, runs: Ints, longest: int = 2**30) -> tuple[Ints, Ints]:
     """The positions that the chosen runs cover, and their boundaries once laid end to end."""
-    lengths = bounds[runs + 1] - bounds[runs]
+    lengths = np.minimum(bounds[runs + 1] - bounds[runs], longest)
     packed = boundaries(lengths)
     return np.repeat(bounds[runs] - packed[:-1], lengths) + np.arange(packed[-1]), packed

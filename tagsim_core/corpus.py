@@ -17,8 +17,8 @@ from tagsim_core.memory import Memory, Rows
 from tagsim_core.options import Options
 from tagsim_core.vocabulary import Vocabulary
 
-# A longer document says little about which tags belong together, and costs their square.
-MAX_PAIRED_TAGS = 256
+# Pairs cost the square of a document's length, so only so many of its tags make them.
+MAX_PAIRED_TAGS = 128
 # Eviction frees a quarter of the vocabulary, so that it is rare.
 KEPT_ON_EVICTION = 0.75
 
@@ -79,10 +79,9 @@ class Corpus:
         self.weights = self.weights * 2 ** (before - self.ageing.now)
 
         sampled = (documents.keys >> 40) < pair_share * 2**24
-        paired = sampled & (np.diff(matrix.indptr) <= MAX_PAIRED_TAGS)
-        factors, live = (paired / pair_share).astype(np.float32), ~documents.deleted
+        factors, live = (sampled / pair_share).astype(np.float32), ~documents.deleted
         rows, replaced = self.memory.append(documents.keys, matrix, stamps, factors, live)
-        self.counts.add(matrix, self.ageing.weights(stamps) * live, factors)
+        self._count(np.arange(rows.start, rows.stop), matrix, self.ageing.weights(stamps) * live)
         if len(replaced):
             self._take_back(replaced)
         self.seen += len(documents)
@@ -128,10 +127,15 @@ class Corpus:
         corpus.sizes, corpus.weights = state.sizes, state.weights
         return corpus
 
+    def _count(self, rows: Ints, matrix: csr_array, weights: Floats) -> None:
+        self.counts.add_tags(matrix, weights)
+        if self.memory.lengths(rows).max(initial=0) > MAX_PAIRED_TAGS:
+            matrix = self.memory.matrix(rows, len(self.vocabulary), MAX_PAIRED_TAGS)
+        self.counts.add_pairs(matrix, weights * self.memory.pair_factors[rows])
+
     def _take_back(self, rows: Ints) -> None:
         weights = self.ageing.weights(self.memory.stamps[rows])
-        matrix = self.memory.matrix(rows, len(self.vocabulary))
-        self.counts.add(matrix, -weights, self.memory.pair_factors[rows])
+        self._count(rows, self.memory.matrix(rows, len(self.vocabulary)), -weights)
         self._tally(self.memory.clusters[rows], weights, -1)
 
     def _tally(self, clusters: Ints, weights: Floats, sign: int) -> None:

@@ -23,7 +23,7 @@ MAX_WAITING_EVICTIONS = 8
 # The share of those bounds at which a caller does well to have them added up in a thread.
 EARLY_BACKLOG = 0.25
 # One product may yield this many entries before the cap on pairs is applied again.
-MAX_PRODUCT_PAIRS = 50_000_000
+MAX_PRODUCT_PAIRS = 45_000_000
 
 
 @dataclass(frozen=True)
@@ -73,7 +73,7 @@ class Counts:
         self.tags = tags
         """Replaced on each change, never written to, so a reference is a frozen copy."""
         self.backlog = 0.0
-        """At 1, `add` stops to add up the pairs. Call `pairs` before that to do it elsewhere."""
+        """At 1, `add_pairs` stops to add them up. Call `pairs` before that to do it elsewhere."""
         self._now, self._max_pairs = now, max_pairs
         self._pairs, self._pairs_at = Pairs(pairs), now
         self._changes: list[_Change] = []
@@ -86,13 +86,13 @@ class Counts:
         self.tags = self.tags * 2 ** (self._now - now)
         self._now = now
 
-    def add(self, documents: csr_array, weights: Floats, pair_factors: Floats) -> None:
-        """Count each row's tags by its weight, and its pairs by that times its factor."""
+    def add_tags(self, documents: csr_array, weights: Floats) -> None:
         self.tags = np.maximum(padded(self.tags, documents.shape[1]) + weights @ documents, 0)
-        paired = pair_factors > 0
-        if not paired.all():
-            documents = documents[paired]
-        self._changes.append(_Change(documents, (weights * pair_factors)[paired], self._now))
+
+    def add_pairs(self, documents: csr_array, weights: Floats) -> None:
+        if not weights.all():
+            documents, weights = documents[weights != 0], weights[weights != 0]
+        self._changes.append(_Change(documents, weights, self._now))
         self.backlog += max(
             int(np.square(np.diff(documents.indptr), dtype=np.int64).sum()) / MAX_WAITING_PAIRS,
             (documents.nnz + documents.shape[0]) / MAX_WAITING_ENTRIES,

@@ -48,9 +48,12 @@ class Driver:
         yield self._adopt(refit(self.learner.evidence(thorough=True)))
 
     def _piece(self, left: int) -> int:
-        if self.learner.corpus.seen >= MATURE:
-            return left
-        return max(self.learner.schedule.remaining, MIN_PIECE)
+        """Up to the next refit while young, and short enough not to outlive the model."""
+        learner, half_life = self.learner, self.learner.options.half_life
+        piece = left if learner.corpus.seen >= MATURE else learner.schedule.remaining
+        if half_life and half_life.unit == "documents":
+            piece = min(piece, int(half_life.length / 2))
+        return max(piece, MIN_PIECE)
 
     def _refits(self) -> Iterator[Model]:
         learner, seen = self.learner, self.learner.corpus.seen

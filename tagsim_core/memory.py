@@ -62,10 +62,14 @@ class Memory:
         self.live[replaced] = False
         return new, replaced
 
-    def matrix(self, rows: Ints, width: int) -> csr_array:
-        """The tags of these rows."""
-        positions, bounds = positions_in_runs(self._bounds, rows)
+    def matrix(self, rows: Ints, width: int, longest: int = 2**30) -> csr_array:
+        """The tags of these rows, and of each at most its first `longest`."""
+        positions, bounds = positions_in_runs(self._bounds, rows, longest)
         return incidence(self._tags[positions], bounds, width)
+
+    def lengths(self, rows: Ints) -> Ints:
+        """As they came, with the tags that were evicted since."""
+        return self._bounds[rows + 1] - self._bounds[rows]
 
     def renumber_tags(self, new_ids: Ints) -> None:
         """Tag `t` becomes `new_ids[t]`, where -1 forgets it."""

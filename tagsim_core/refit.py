@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 from scipy.sparse import csr_array
 
-from tagsim_core.arrays import Flags, Ints
+from tagsim_core.arrays import Flags, Floats, Ints
 from tagsim_core.auto import fit_auto
 from tagsim_core.counts import FADED
 from tagsim_core.evidence import Evidence
@@ -24,6 +24,8 @@ ROUTINE = Effort(rounds=1, starts=0, margin=1.6)
 THOROUGH = Effort(rounds=15, starts=4, margin=1.05)
 # A document with this share of new, bursting tags is news.
 NEWS_SHARE = 0.4
+# A document with none of the tags that clusters are known by has this much say in their ids.
+STRANGER_VOTE = 0.05
 
 
 def refit(evidence: Evidence) -> Model:
@@ -47,7 +49,7 @@ def refit(evidence: Evidence) -> Model:
     news = _news(evidence, standing)[placed]
     before = np.where(news, -1, _previous_rows(evidence)[placed])
     groups = _partition(evidence, cloud, documents, compact(before), news)
-    lineage = trace(previous, before, groups, weights)
+    lineage = trace(previous, before, groups, weights * _votes(evidence)[placed])
 
     centres = cloud.centres(lineage.rows)
     if evidence.holding:
@@ -79,6 +81,13 @@ def _news(evidence: Evidence, standing: Standing) -> Flags:
     unexplained[evidence.named_tags] = False
     news: Flags = documents @ unexplained >= NEWS_SHARE * np.diff(documents.indptr)
     return news
+
+
+def _votes(evidence: Evidence) -> Floats:
+    """An id follows the tags that it is known by, and not strangers who had nowhere else to go."""
+    known = np.zeros(len(evidence.spellings), bool)
+    known[evidence.named_tags] = True
+    return np.where(evidence.sample.documents @ known > 0, 1, STRANGER_VOTE)
 
 
 def _previous_rows(evidence: Evidence) -> Ints:

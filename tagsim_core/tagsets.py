@@ -71,8 +71,9 @@ class TagSets:
         from tagsim_core.incidence import incidence
 
         matrix = incidence(columns[self.entries], self.bounds, width)
-        # Repeats are rare, and transposing finds them in a fraction of the time of sorting.
-        if matrix.nnz < width or not matrix.tocsc().has_canonical_format:
+        # Repeats are rare. In a full batch, transposing shows them far sooner than sorting.
+        ordered = matrix.tocsc() if matrix.nnz > width else matrix.sorted_indices()
+        if not ordered.has_canonical_format:
             matrix.sum_duplicates()
             matrix.data[:] = 1
         return matrix

@@ -116,10 +116,16 @@ def test_deleting_after_eviction_takes_back_only_what_still_counts():
     assert pair_counts(corpus) == {("bread", "rare0"): 1, ("rare0", "bread"): 1}
 
 
-def test_a_very_long_document_counts_its_tags_but_no_pairs():
-    corpus = feed(Corpus(EXACT), [(1, [f"t{n}" for n in range(MAX_PAIRED_TAGS + 1)])])
-    assert len(tag_counts(corpus)) == MAX_PAIRED_TAGS + 1
-    assert pair_counts(corpus) == {}
+def test_a_very_long_document_pairs_only_its_first_tags_and_takes_those_back():
+    corpus = Corpus(Options(half_life=None, max_tags=4000))
+    feed(corpus, [(1, [f"t{n}" for n in range(3000)])])
+    assert len(tag_counts(corpus)) == 3000
+    assert len(pair_counts(corpus)) == MAX_PAIRED_TAGS * (MAX_PAIRED_TAGS - 1)
+    # The pair that stays lies just past the paired tags, which the eviction then removes.
+    late = [f"t{MAX_PAIRED_TAGS}", f"t{MAX_PAIRED_TAGS + 1}"]
+    for history in [(2, late)], [(3, [f"u{n}" for n in range(2000)])], [(1, None), (3, None)]:
+        corpus.add(batch_of(history).documents)
+    assert pair_counts(corpus) == {tuple(late): 1, tuple(late[::-1]): 1}
 
 
 def test_sampled_pairs_estimate_the_count_and_are_taken_back_exactly():

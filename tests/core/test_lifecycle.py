@@ -6,6 +6,7 @@ import pytest
 from tagsim_core.auto import MAX_CLUSTERS
 from tagsim_core.model import Change
 from tagsim_core.options import HalfLife
+from tests.support.documents import batch_of
 from tests.support.topics import Stream, planted
 
 
@@ -134,3 +135,18 @@ def test_a_wild_timestamp_does_not_wipe_the_model():
     stream.feed(tag_sets, time=0)
     stream.feed([["t0.0"]], time=1e12)
     assert stream.refit().ids.tolist() == [0, 1, 2]
+
+
+def test_an_id_stays_with_its_own_tags_when_strangers_outnumber_them():
+    stream = Stream(half_life=None)
+    hosts = planted(1, 1500, noise=0, words=30, name="a")[0]
+    strangers = topic("z", 6000)
+    for host, stranger in zip(hosts[:16], strangers, strict=False):
+        host.append(stranger[0])
+    home = stream.feed(mixed(hosts, topic("b", 1500)))[0]
+    stream.refit()
+    assert stream.predict(strangers[:1]) == home
+    # As when a backlog is counted before the next refit has finished.
+    stream.learner.count(batch_of(list(enumerate(strangers, 10**6))).documents)
+    stream.refit()
+    assert stream.predict(hosts[20:21]) == home != stream.predict(strangers[:1])

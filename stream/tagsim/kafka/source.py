@@ -124,7 +124,14 @@ class Source:
                 values, keys, lambda i: f"{origins[i].topic}:{origins[i].partition}:{places[i]}"
             )
         rejected = [
-            Rejected(keys[i], values[i], rejection.reason, *origins[i], places[i])
+            Rejected(
+                keys[i],
+                values[i],
+                rejection.reason,
+                origins[i].topic,
+                origins[i].partition,
+                places[i],
+            )
             for rejection in batch.rejections
             for i in [rejection.index]
         ]
