@@ -144,3 +144,17 @@ def test_queries_are_answered_under_their_ids(stream, serve):
     assert len(answers[b"r1"]["clusters"]) == 2
     assert answers[b"inner"] == answers[b"r1"]
     assert "error" in answers[b"r3"]
+
+
+def test_a_backlog_does_not_carry_a_new_topic_past_its_birth(stream, serve):
+    serve(*stream.arguments).ready()
+    stream.produce(topical(60_000))
+    old = {answer["cluster"] for answer in stream.read("assignments", 60_000)}
+    documents = topical(30_000, start=60_000)
+    newcomers = documents[::50] = [topical(1, ["sail"], n)[0] for n in range(60_000, 90_000, 50)]
+    stream.produce(documents)
+    answers = {answer["id"]: answer["cluster"] for answer in stream.read("assignments", 90_000)}
+    clusters = Counter(answers[document["id"]] for document in newcomers)
+    fresh, count = clusters.most_common(1)[0]
+    assert fresh not in {*old, None}
+    assert len(newcomers) - count < 200

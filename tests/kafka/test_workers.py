@@ -5,7 +5,7 @@ from confluent_kafka.admin import NewPartitions
 from tests.kafka.test_recovery import EXACT, assert_nothing_lost_or_doubled
 from tests.support.audit import history
 from tests.support.documents import topical
-from tests.support.processes import eventually
+from tests.support.processes import eventually, patched
 
 
 def roles(workers):
@@ -13,8 +13,8 @@ def roles(workers):
     return sorted(status["role"] for status in statuses if status["ready"])
 
 
-def group_of(count, stream, serve):
-    workers = [serve(*stream.arguments, *EXACT) for _ in range(count)]
+def group_of(count, stream, serve, **settings):
+    workers = [serve(*stream.arguments, *EXACT, **settings) for _ in range(count)]
     eventually(lambda: roles(workers) == ["following"] * (count - 1) + ["learning"])
     return sorted(workers, key=lambda worker: worker.get("/api/status")["role"], reverse=True)
 
@@ -84,3 +84,27 @@ def test_a_worker_without_partitions_answers_reads(stream, serve):
     eventually(lambda: len(spare.get("/api/clusters")) == 3)
     eventually(lambda: spare.status_of("/api/tags/bread0") == 200)
     assert spare.request("POST", "/api/documents", topical(1))[0] == 503
+
+
+def test_an_overloaded_learner_samples_pairs_says_so_and_keeps_sizes_exact(stream, serve):
+    slow = patched(
+        "import time, tagsim.kafka.reader as r, tagsim.worker.learning as w",
+        "from tagsim_core.learner import Learner",
+        "count, r.FETCH_BYTES, w.OVERLOAD_SECONDS = Learner.count, 1, 0.5",
+        "Learner.count = lambda *arguments: time.sleep(0.2) or count(*arguments)",
+    )
+    learner, follower = group_of(2, stream, serve, launcher=slow)
+    documents, shares = topical(13_000), []
+    learner.post("/api/documents", documents[:10_000])
+    eventually(lambda: follower.get("/api/status")["documents"] == 10_000)
+    for start in range(10_000, 13_000, 100):
+        follower.post("/api/documents", documents[start : start + 100])
+
+    def caught_up():
+        shares.append((status := learner.get("/api/status"))["pair_share"])
+        return status["documents"] == 13_000 and status["pair_share"] == 1
+
+    eventually(caught_up)
+    assert min(shares) < 1
+    assert sum(cluster["size"] for cluster in learner.get("/api/clusters")) == 13_000
+    assert learner.get("/api/tags/bread0")["count"] == sum("bread0" in d["tags"] for d in documents)

@@ -9,7 +9,6 @@ from tagsim.state.ledger import Ledger
 from tagsim.state.schema import Blob, Cursor, Head, Offsets
 from tagsim.state.store import Commit, Store
 from tagsim.worker import metrics
-from tagsim.worker.role import outgrown
 from tagsim.worker.smoother import Smoother
 from tagsim_core.census import Cluster, census
 from tagsim_core.counts import EARLY_BACKLOG
@@ -19,8 +18,6 @@ from tagsim_core.related import Neighbours
 from tagsim_core.tagsets import TagSets
 
 ANNOUNCE_SECONDS = 2.0
-# Below this many documents a smoothing takes milliseconds, so it is done before assigning.
-TINY = 1000
 # The share of documents whose pairs are counted halves with each such time spent behind.
 OVERLOAD_SECONDS = 10.0
 MIN_PAIR_SHARE = 1 / 64
@@ -76,11 +73,8 @@ class Learning:
         self._adopt_if_ready()
         # A smoothing under way knows nothing of this batch, so it may take a second one.
         for _ in range(2):
-            seen = learner.corpus.seen
-            if outgrown(learner.model, seen - learner.model.seen) or (seen < TINY and learner.due):
-                self._smoother.start()
-                await self._smoother.wait()
-                self._adopt_if_ready()
+            await self._smoother.wait_if_needed(len(documents))
+            self._adopt_if_ready()
         assignments = learner.assign(counted)
         self._smoother.watch(assignments)
         return assignments
