@@ -20,6 +20,11 @@ def padded(array: NDArray[Any], length: int, fill: float = 0) -> NDArray[Any]:
     return longer
 
 
+def looked_up(table: NDArray[Any], places: Ints, missing: float = -1) -> NDArray[Any]:
+    """`table[places]`, where a place of -1 gives `missing`."""
+    return padded(table, len(table) + 1, missing)[places]
+
+
 def boundaries(lengths: Ints) -> Ints:
     """Where consecutive runs of these lengths start, and where the last one ends."""
     bounds = np.zeros(len(lengths) + 1, np.int32)

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.sparse import csr_array
 
-from tagsim_core.arrays import Flags, Floats, Ints
+from tagsim_core.arrays import Flags, Floats, Ints, looked_up
 from tagsim_core.geometry import nearest, tally, unit
 from tagsim_core.kmeans import Cloud, Effort, compact, divided, halved, settled
 from tagsim_core.model import MIN_SIMILARITY
@@ -138,15 +138,15 @@ class _Search:
         first, second = np.transpose(pairs)
         costs = self._cloud.merge_costs(groups)[first, second]
         same = ~self._apart(sides[groups], costs * self._effort.margin, TO_STAY_APART)
-        into = np.append(np.arange(count), -1)
+        into = np.arange(count)
         into[second[same]] = first[same]
-        return compact(into[groups])
+        return compact(looked_up(into, groups))
 
     def without_weak(self, groups: Ints) -> Ints:
         count = groups.max() + 1
         strong = tally(groups, count, self._weights) >= SURVIVAL * (self._support + 1)
         strong[np.argsort(-tally(groups, count, self._cloud.weights))[MAX_CLUSTERS:]] = False
-        return compact(np.where(np.append(strong, False)[groups], groups, -1))
+        return compact(np.where(looked_up(strong, groups, False), groups, -1))
 
     def _enough(self, witnesses: Floats | int, weights: Floats) -> Flags:
         return (weights >= self._support) & (witnesses >= min(MIN_WITNESSES, self._support))

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tagsim_core.arrays import Floats, Ints
+from tagsim_core.arrays import Floats, Ints, looked_up
 from tagsim_core.model import Change, Model
 
 # An id passes on if the shared documents' share of the old group and of the new add up to this.
@@ -47,8 +47,7 @@ def trace(previous: Model, before: Ints, after: Ints, weights: Floats) -> Lineag
         else Change("created", int(ids[new]))
         for new in born
     ]
-    # The last entry leaves -1 as it is.
-    heirs = np.append(np.arange(len(previous.successors), dtype=np.int32), np.int32(-1))
+    heirs = np.arange(len(previous.successors), dtype=np.int32)
     for old, cluster in ended.items():
         if went[old].max(initial=0) > MIN_KINSHIP:
             heirs[cluster] = ids[went[old].argmax()]
@@ -56,10 +55,10 @@ def trace(previous: Model, before: Ints, after: Ints, weights: Floats) -> Lineag
         else:
             heirs[cluster] = -1
             changes.append(Change("retired", cluster))
-    successors = np.concatenate([heirs[previous.successors], ids[born]])
+    successors = np.concatenate([looked_up(heirs, previous.successors), ids[born]])
 
     live = np.sort(ids)
     row_of = np.full(len(successors) + 1, -1)
     row_of[live] = np.arange(len(live))
-    rows, homes = row_of[np.append(ids, -1)[after]], row_of[np.append(previous.ids, -1)[before]]
+    rows, homes = row_of[looked_up(ids, after)], row_of[looked_up(previous.ids, before)]
     return Lineage(live, rows, homes, successors, changes)

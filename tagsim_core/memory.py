@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
-from tagsim_core.arrays import Flags, Floats, Ints, Keys, boundaries, positions_in_runs
+from tagsim_core.arrays import Flags, Floats, Ints, Keys, boundaries, looked_up, positions_in_runs
 from tagsim_core.incidence import incidence
 
 # Long documents fill the memory sooner: it holds this many tags for each document of its cap.
@@ -74,8 +74,7 @@ class Memory:
     def renumber_tags(self, new_ids: Ints) -> None:
         """Tag `t` becomes `new_ids[t]`, where -1 forgets it."""
         tags = self._tags[: self._bounds[self._length]]
-        # The appended entry keeps the tags that were forgotten before at -1.
-        tags[:] = np.append(new_ids, np.int32(-1))[tags]
+        tags[:] = looked_up(new_ids, tags)
 
     def dump(self) -> Rows:
         """A copy of the newest live documents that fit under the cap."""

@@ -6,7 +6,7 @@ from typing import Literal, Self
 
 import numpy as np
 
-from tagsim_core.arrays import Floats, Ints
+from tagsim_core.arrays import Floats, Ints, looked_up
 from tagsim_core.geometry import nearest
 from tagsim_core.tagsets import TagSets
 from tagsim_core.vocabulary import Vocabulary
@@ -121,4 +121,4 @@ class Model:
 
     def assignments(self, rows: Ints, similarities: Floats) -> Assignments:
         """Turn rows of centres into cluster ids."""
-        return Assignments(np.append(self.ids, np.int32(-1))[rows], similarities, self.number)
+        return Assignments(looked_up(self.ids, rows), similarities, self.number)

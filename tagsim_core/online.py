@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 from scipy.sparse import csr_array
 
-from tagsim_core.arrays import Floats, Ints, padded
+from tagsim_core.arrays import Floats, Ints, looked_up, padded
 from tagsim_core.geometry import lengths, membership, tally, unit, weighted
 from tagsim_core.model import MAX_NUMBERS, MIN_WIDTH, Assignments, Model
 from tagsim_core.tagsets import TagSets
@@ -31,14 +31,14 @@ class OnlineModel:
         # Tags that the vocabulary has evicted, or has yet to meet again during a recovery.
         absent = np.flatnonzero(ids < 0)
         self._absent = Vocabulary(map(model.tags.__getitem__, absent.tolist()))
-        self._absent_rows = np.append(absent, -1).astype(np.int32)
+        self._absent_rows = absent.astype(np.int32)
 
     def rows(self) -> Ints:
         """By tag id: the row of its vector, or -1."""
         if len(self._rows) < len(self._vocabulary):
             arrived = self._vocabulary.spellings[len(self._rows) :]
             if len(self._absent):
-                self._rows = np.append(self._rows, self._absent_rows[self._absent.find(arrived)])
+                self._rows = np.append(self._rows, self._find_absent(arrived))
             self._rows = padded(self._rows, len(self._vocabulary), -1)
         return self._rows
 
@@ -81,8 +81,11 @@ class OnlineModel:
         ids = self._vocabulary.find(spellings)
         rows = np.where(ids < 0, ids, self.rows()[ids]) if len(self._vocabulary) else ids
         if len(self._absent):
-            rows = np.maximum(rows, self._absent_rows[self._absent.find(spellings)])
+            rows = np.maximum(rows, self._find_absent(spellings))
         return rows
+
+    def _find_absent(self, spellings: Sequence[str]) -> Ints:
+        return looked_up(self._absent_rows, self._absent.find(spellings))
 
     def _points(self, documents: csr_array) -> Floats:
         points: Floats = weighted(documents, self.rows(), self._weights) @ self._vectors

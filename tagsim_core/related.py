@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 from scipy.sparse import csr_array
 
-from tagsim_core.arrays import Floats, Ints
+from tagsim_core.arrays import Floats, Ints, looked_up
 from tagsim_core.counts import FADED, jaccard_of
 from tagsim_core.model import Model
 from tagsim_core.vocabulary import Vocabulary
@@ -119,7 +119,7 @@ class Neighbours:
         near = self._counted([model.tags[row] for row in _largest(cosines, CANDIDATES * limit)])
         others = np.setdiff1d(np.union1d(near, _largest(direct, CANDIDATES * limit)), given)
         rows = model.vocabulary.find([spellings[id] for id in others])
-        return others, np.clip(np.append(cosines, 0)[rows], -1, 1)
+        return others, np.clip(looked_up(cosines, rows, 0), -1, 1)
 
 
 def _largest(values: Floats, limit: int) -> Ints:
