@@ -50,6 +50,10 @@ def test_bad_rows_are_reported_and_deletions_answered():
     assert "51 documents, 1 rejected" in done.stderr
 
 
+def test_a_half_life_in_time_says_when_there_are_no_times(corpus):
+    assert "--time-field" in run("cluster", corpus, "--half-life", "6h").stderr
+
+
 def test_an_empty_file_gives_no_assignments(tmp_path):
     assert run("cluster", write_lines(tmp_path / "empty.jsonl", [])).stdout == ""
 

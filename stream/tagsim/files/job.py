@@ -73,6 +73,9 @@ class Job:
 
         if sys.stderr.isatty() and run.head.clusters:
             print_table(run.head.clusters[:SUMMARY_CLUSTERS], CLUSTER_COLUMNS, stderr=True)
+        by_time = options.half_life and options.half_life.unit == "seconds"
+        if by_time and ledger.learner.corpus.ageing.latest_time is None:
+            click.echo("Too few documents have a time, so none faded. See --time-field.", err=True)
         tally.summarise(f"{len(run.head.clusters):,} clusters")
 
 

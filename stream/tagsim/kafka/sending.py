@@ -21,16 +21,18 @@ _MULTIPLIER = np.uint32(0x5BD1E995)
 
 def partitions_of(keys: Sequence[bytes], partitions: int) -> Ints:
     """Where Kafka's Java client puts each key: its MurmurHash2, on all keys at once."""
-    lengths = np.fromiter(map(len, keys), np.uint32, len(keys))
-    width = int(lengths.max(initial=0)) // 4 + 1
-    words = np.array(keys, f"S{4 * width}").view("<u4").reshape(len(keys), width)
-    whole_words, hashes = lengths // 4, np.uint32(0x9747B28C) ^ lengths
-    for column in range(width - 1):
-        word = words[:, column] * _MULTIPLIER
-        word = (word ^ word >> 24) * _MULTIPLIER
-        hashes = np.where(column < whole_words, hashes * _MULTIPLIER ^ word, hashes)
-    rest = words[np.arange(len(keys)), whole_words]
-    hashes = np.where(lengths % 4, (hashes ^ rest) * _MULTIPLIER, hashes)
+    left = np.fromiter(map(len, keys), np.uint32, len(keys))
+    places, hashes = np.cumsum(left, dtype=np.int64) - left, np.uint32(0x9747B28C) ^ left
+    joined = b"".join([*keys, bytes(4)])
+    word_at = np.ndarray(len(joined) - 3, "<u4", joined, strides=(1,))
+    active = np.arange(len(keys))
+    while len(active := active[left[active] >= 4]):
+        word = word_at[places[active]] * _MULTIPLIER
+        hashes[active] = hashes[active] * _MULTIPLIER ^ (word ^ word >> 24) * _MULTIPLIER
+        places[active] += 4
+        left[active] -= 4
+    rest = word_at[places] & (1 << 8 * left) - 1
+    hashes = np.where(left, (hashes ^ rest) * _MULTIPLIER, hashes)
     hashes = (hashes ^ hashes >> 13) * _MULTIPLIER
     return (((hashes ^ hashes >> 15) & 0x7FFFFFFF) % partitions).astype(np.int32)
 
