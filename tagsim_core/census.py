@@ -36,9 +36,11 @@ class Cluster:
 
 def census(model: Model, corpus: Corpus) -> list[Cluster]:
     """The live clusters, largest first."""
-    remembered = len(corpus.memory)
-    newest = slice(remembered - min(remembered // 10, TREND_DOCUMENTS), remembered)
-    named = corpus.memory.clusters[newest][corpus.memory.live[newest]]
+    memory = corpus.memory
+    # Most of the last rows may have been edited again since.
+    last = slice(max(len(memory) - 10 * TREND_DOCUMENTS, 0), len(memory))
+    newest_first = memory.clusters[last][memory.live[last]][::-1]
+    named = newest_first[: min(corpus.documents // 10, TREND_DOCUMENTS)]
     recent = _by_successor(model, np.bincount(named[named >= 0]))
     sizes, weights = _by_successor(model, corpus.sizes), _by_successor(model, corpus.weights)
     expected = recent.sum() * weights / max(weights.sum(), 1e-9)
