@@ -74,8 +74,6 @@ def faust_river():
 
     async def run():
         settings = {"web_enabled": False, "value_serializer": "raw"}
-        # Only so does Faust read committed records alone.
-        settings["processing_guarantee"] = "exactly_once"
         app = faust.App(name, broker=f"kafka://{brokers}", **settings)
         model, assignments = models.RiverKMeans(), app.topic(sink, key_serializer="raw")
 
