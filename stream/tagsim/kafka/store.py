@@ -111,6 +111,10 @@ class KafkaStore:
         reader, assembler = self._tails[Lane.HEAD]
         return _last_head(await reader.at_hand(), assembler)
 
+    async def ping(self) -> None:
+        """Raise if the broker is away."""
+        await self._span(self._lane(Lane.HEAD))
+
     async def put(self, shelf: Shelf, data: bytes) -> Blob:
         # Outside any transaction: a blob counts only once a fenced commit names it.
         name, lane = uuid4().hex, self._lane(SHELVES[shelf])

@@ -115,6 +115,8 @@ async def _watch(membership: Membership, source: Source | None, store: KafkaStor
     """Measure the lag each second, which is also how an idle worker notices an absent broker."""
     while store.records_sent < RECORDS_PER_PRODUCER:
         await membership.check()
+        if source is None:
+            await store.ping()
         records, seconds = await source.lag() if source else (0, 0)
         metrics.LAG_RECORDS.set(records)
         metrics.LAG_SECONDS.set(seconds)
