@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.sparse import csr_array
 
-from tagsim_core.arrays import Floats, Ints
+from tagsim_core.arrays import Floats, Ints, entry_rows
 from tagsim_core.geometry import membership, tally
 
 PROFILE_TAGS = 15
@@ -21,7 +21,7 @@ def profiles(
     """
     count = groups.max() + 1
     held = (membership(groups, weights, count) @ documents).tocsr()
-    rows = np.repeat(np.arange(count), np.diff(held.indptr))
+    rows = entry_rows(held.indptr)
     shares = held.data / tally(groups, count, weights)[rows]
     overall = (weights @ documents)[held.indices] / weights.sum()
     # With one cluster no tag stands out, and the small constant ranks them by share.

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.sparse import csr_array
 
-from tagsim_core.arrays import Floats, Ints
+from tagsim_core.arrays import Floats, Ints, entry_rows
 from tagsim_core.geometry import TINY, tally
 
 
@@ -14,7 +14,7 @@ def significance(documents: csr_array, sides: Ints, pairs: int) -> Floats:
     nothing about the next, and this z-score is near or below zero.
     """
     count = len(sides)
-    rows = np.repeat(np.arange(count), np.diff(documents.indptr))
+    rows = entry_rows(documents.indptr)
     pair = sides[rows] // 2
     _, cell = np.unique(pair * documents.shape[1] + documents.indices, return_inverse=True)
     side = _centred(sides[rows] % 2.0, pair, pairs)

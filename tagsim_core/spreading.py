@@ -8,7 +8,7 @@ import numpy as np
 from scipy.linalg import solve_triangular
 from scipy.sparse import csr_array
 
-from tagsim_core.arrays import Floats, Ints, boundaries
+from tagsim_core.arrays import Floats, Ints, boundaries, entry_rows
 from tagsim_core.cholesky import pivoted_cholesky
 from tagsim_core.counts import FADED, jaccard
 from tagsim_core.geometry import TINY
@@ -31,11 +31,11 @@ NEGLIGIBLE = 1e-4
 def normalised(counts: Floats, pairs: csr_array) -> csr_array:
     """N, thinned. The square root keeps near-synonyms from drowning a tag's other links."""
     count, similarity = len(counts), jaccard(counts, pairs)
-    rows = np.repeat(np.arange(count, dtype=np.int32), np.diff(similarity.indptr))
+    rows = entry_rows(similarity.indptr)
     columns, bounds = similarity.indices, similarity.indptr
     links = np.sqrt(similarity.data, dtype=np.float32)
     # A rare tag's links to common ones are faint, and must not be outweighed by its own.
-    alone = 1 - (pairs.sum(axis=1) - pairs.diagonal()) / counts
+    alone = 1 - pairs.sum(axis=1) / counts
     own = np.maximum(np.add.reduceat(links, bounds[:-1]) - 1, alone)
     links[rows == columns] = SELF_SIMILARITY * np.clip(own, FADED, 1)
     strengths = _by_degree(links, rows, columns, count)

@@ -51,7 +51,8 @@ class Job:
             first = list(islice(batches, 1 if stream else None))
             options = self.options
             if not stream:
-                options = covering(options, head.documents + tally.documents)
+                remembered = min(head.documents, options.max_documents)
+                options = covering(options, remembered + tally.documents)
             ledger = (
                 asyncio.run(Ledger.recover(store, head, options))
                 if store

@@ -23,7 +23,7 @@ def _hashtag() -> Any:
 def hashtags(text: object) -> tuple[str, ...] | ValueError | None:
     """The hashtags in plain text or HTML.
 
-    >>> hashtags("Issue #12 in C#: <a>#<span>Brot</span></a> #año2026 https://a.example/?b#c")
+    >>> hashtags("Room #12 in C#: <a>#<span>Brot</span></a> #año2026 https://a.example/?b#c")
     ('Brot', 'año2026')
     """
     if not isinstance(text, str):
