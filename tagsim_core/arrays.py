@@ -9,6 +9,7 @@ Ints: TypeAlias = NDArray[np.signedinteger[Any]]
 Floats: TypeAlias = NDArray[np.floating[Any]]
 Flags: TypeAlias = NDArray[np.bool_]
 Keys: TypeAlias = NDArray[np.uint64]
+Places: TypeAlias = NDArray[np.uint32]
 
 
 def padded(array: NDArray[Any], length: int, fill: float = 0) -> NDArray[Any]:
@@ -42,3 +43,8 @@ def positions_in_runs(bounds: Ints, runs: Ints, longest: int = 2**30) -> tuple[I
     lengths = np.minimum(bounds[runs + 1] - bounds[runs], longest)
     packed = boundaries(lengths)
     return np.repeat(bounds[runs] - packed[:-1], lengths) + np.arange(packed[-1]), packed
+
+
+def unsigned(places: Ints) -> Places:
+    """Numbers that are not negative, as a kernel likes them: it skips counting from the end."""
+    return np.ascontiguousarray(places, np.int32).view(np.uint32)

@@ -110,7 +110,7 @@ class Corpus:
             sizes=self.sizes,
             weights=self.weights,
         )
-        return lambda: state(pair_counts=pairs.matrix())
+        return lambda: state(pair_counts=pairs.triangle())
 
     def state(self) -> CorpusState:
         return self.freeze()()

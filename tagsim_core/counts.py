@@ -7,10 +7,11 @@ from itertools import pairwise
 from threading import Lock
 
 import numpy as np
-from scipy.sparse import csr_array
+from scipy.sparse import csr_array, tril
 
 from tagsim_core.arrays import Floats, Ints, boundaries, entry_rows, padded
 from tagsim_core.incidence import incidence
+from tagsim_core.triangle import among, between, with_documents
 
 # A count below this has faded, or is what rounding left of a deletion.
 FADED = 1e-3
@@ -36,8 +37,8 @@ class _Change:
 class Pairs:
     """The pair counts at one moment: frozen, and worked out by whichever thread first asks."""
 
-    def __init__(self, matrix: csr_array) -> None:
-        self._matrix = matrix
+    def __init__(self, triangle: csr_array) -> None:
+        self._triangle = triangle
         self._earlier: Pairs | None = None
         self._step: Callable[[csr_array], csr_array] | None = None
         self._lock = Lock()
@@ -52,18 +53,23 @@ class Pairs:
     def known_size(self) -> int:
         """The number of pairs when they were last worked out."""
         earlier = self._earlier
-        return earlier.known_size if earlier else int(self._matrix.nnz) // 2
+        return earlier.known_size if earlier else int(self._triangle.nnz)
 
-    def matrix(self) -> csr_array:
-        """Symmetric, with unsorted rows and no diagonal. Never change it."""
+    def between(self, rows: Ints, columns: Ints | None = None) -> csr_array:
+        """The counts of these tags with those, or with all. No tag pairs with itself."""
+        triangle = self.triangle()
+        return between(triangle, rows, np.arange(triangle.shape[1]) if columns is None else columns)
+
+    def triangle(self) -> csr_array:
+        """Each pair once. Never change it."""
         with self._lock:
             if self._earlier and self._step:
-                self._matrix = self._step(self._earlier.matrix())
+                self._triangle = self._step(self._earlier.triangle())
                 self._earlier = self._step = None
-            return self._matrix
+            return self._triangle
 
     def __reduce__(self) -> tuple[type["Pairs"], tuple[csr_array]]:
-        return Pairs, (self.matrix(),)
+        return Pairs, (self.triangle(),)
 
 
 class Counts:
@@ -75,7 +81,8 @@ class Counts:
         self.backlog = 0.0
         """At 1, `add_pairs` stops to add them up. Call `pairs` before that to do it elsewhere."""
         self._now, self._max_pairs = now, max_pairs
-        self._pairs, self._pairs_at = Pairs(pairs), now
+        # Format version 1 stored both halves.
+        self._pairs, self._pairs_at = Pairs(tril(pairs, -1, "csr")), now
         self._changes: list[_Change] = []
 
     @property
@@ -99,10 +106,10 @@ class Counts:
             1 / MAX_WAITING_CHANGES,
         )
         if self.backlog >= 1:
-            self.pairs().matrix()
+            self.pairs().triangle()
 
     def pairs(self) -> Pairs:
-        """Freeze the pair counts. This is quick: the work is in `Pairs.matrix`."""
+        """Freeze the pair counts. This is quick: the work is in `Pairs.triangle`."""
         self._seal()
         self.backlog = 0.0
         return self._pairs
@@ -110,7 +117,7 @@ class Counts:
     def keep(self, tags: Ints) -> None:
         """Drop all other tags, and number these from 0."""
         self._seal()
-        self._pairs = self._pairs.then(lambda pairs: pairs[tags][:, tags])
+        self._pairs = self._pairs.then(lambda pairs: among(pairs, tags))
         self.tags = self.tags[tags]
         self.backlog += 1 / MAX_WAITING_EVICTIONS
 
@@ -138,10 +145,8 @@ def jaccard(tags: Floats, pairs: csr_array) -> csr_array:
 
 
 def _added_up(
-    changes: list[_Change], now: float, fading: float, width: int, cap: int, old: csr_array
+    changes: list[_Change], now: float, fading: float, width: int, cap: int, total: csr_array
 ) -> csr_array:
-    bounds = padded(old.indptr, width + 1, old.nnz)
-    total = csr_array((old.data * fading, old.indices, bounds), (width, width))
     lengths = np.concatenate([np.diff(change.documents.indptr) for change in changes])
     tags = np.concatenate([change.documents.indices for change in changes])
     weights = np.concatenate([change.weights * 2 ** (change.now - now) for change in changes])
@@ -149,29 +154,19 @@ def _added_up(
     part = np.cumsum(np.square(lengths, dtype=np.int64)) // MAX_PRODUCT_PAIRS
     for start, end in pairwise([0, *(np.flatnonzero(np.diff(part)) + 1), len(part)]):
         some = tags[bounds[start] : bounds[end]], bounds[start : end + 1] - bounds[start]
-        total = total + _co_occurrences(incidence(*some, width), weights[start:end])
+        total = with_documents(total, fading, incidence(*some, width), weights[start:end], FADED)
+        fading = 1.0
         _prune(total, cap)
     return total
 
 
-def _co_occurrences(documents: csr_array, weights: Floats) -> csr_array:
-    by_tag = documents.T.tocsr()
-    by_tag.data = weights[by_tag.indices]
-    product = by_tag @ documents
-    product.data[entry_rows(product.indptr) == product.indices] = 0
-    return product
-
-
 def _prune(pairs: csr_array, cap: int) -> None:
-    """Drop the faded pairs, and the weakest ones past the cap."""
-    counts, level = pairs.data, FADED
-    if (excess := len(counts) - 2 * cap) > 0:
-        level = max(level, np.partition(counts, excess - 1)[excess - 1])
-        # Among equal counts the pairs of older tags go. Both halves of a pair agree on that.
-        tied = np.flatnonzero(counts == level)
-        ends = np.searchsorted(pairs.indptr, tied, "right") - 1, pairs.indices[tied]
-        age = np.maximum(*ends) * pairs.shape[0] + np.minimum(*ends)
-        counts[tied[np.argsort(age)[: max(excess - np.count_nonzero(counts < level), 0)]]] = 0
-    if (weak := counts < level).any():
-        counts[weak] = 0
-        pairs.eliminate_zeros()
+    """Drop the weakest pairs past the cap."""
+    counts = pairs.data
+    if (excess := len(counts) - cap) <= 0:
+        return
+    level = np.partition(counts, excess - 1)[excess - 1]
+    # Among equal counts the pairs of older tags go, which come first.
+    counts[np.flatnonzero(counts == level)[: excess - np.count_nonzero(counts < level)]] = 0
+    counts[counts < level] = 0
+    pairs.eliminate_zeros()

@@ -74,7 +74,7 @@ class Driver:
         counts = self.learner.corpus.counts
         if counts.backlog >= EARLY_BACKLOG:
             self._added_up()
-            job = counts.pairs().matrix
+            job = counts.pairs().triangle
             self._added_up = self._executor.submit(job).result if self._executor else job
 
     def _adopt_pending(self) -> Iterator[Model]:

@@ -7,8 +7,9 @@ documents for no gain.
 import numpy as np
 
 from tagsim_core.arrays import Floats, Ints
-from tagsim_core.geometry import membership, nearest, tally, unit
+from tagsim_core.geometry import nearest, tally, unit
 from tagsim_core.kmeans import Cloud
+from tagsim_core.sums import group_sums
 
 # A tag keeps this share of its old vector.
 MEMORY = 0.7
@@ -70,6 +71,4 @@ def held_centres(cloud: Cloud, centres: Floats, homes: Ints) -> Floats:
 
 def _offsets(points: Floats, centres: Floats, groups: Ints) -> Floats:
     """For each centre, the sum of the ways from it to its points."""
-    members = membership(groups, np.ones(len(groups)), len(centres))
-    offsets: Floats = members @ (points - centres[groups])
-    return offsets
+    return group_sums(points - centres[groups], groups, np.ones(len(groups)), len(centres))

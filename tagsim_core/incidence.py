@@ -3,14 +3,28 @@
 import numpy as np
 from scipy.sparse import csr_array
 
-from tagsim_core.arrays import Ints, boundaries
+from tagsim_core.arrays import Ints
+from tagsim_core.compiled import kernel
 
 
 def incidence(tags: Ints, bounds: Ints, width: int) -> csr_array:
-    """Row `i` has a one in each column of `tags[bounds[i]:bounds[i + 1]]` that is not negative."""
-    known = tags >= 0
-    if known.all():
-        bounds = bounds.copy()
-    else:
-        tags, bounds = tags[known], boundaries(known.view(np.int8))[bounds]
-    return csr_array((np.ones(len(tags), np.float32), tags, bounds), (len(bounds) - 1, width))
+    """Row `i` has a one in each column that `tags[bounds[i]:bounds[i + 1]]` names, in that order.
+
+    Negative tags and repeats are left out.
+    """
+    tags, bounds = tags.astype(np.int32), bounds.astype(np.int32)
+    _drop_repeats(tags, bounds, np.zeros(width, np.int32))
+    ones = np.ones(bounds[-1], np.float32)
+    return csr_array((ones, tags[: bounds[-1]], bounds), (len(bounds) - 1, width))
+
+
+@kernel
+def _drop_repeats(tags: Ints, bounds: Ints, last_row: Ints) -> None:
+    start = kept = 0
+    for row in range(1, len(bounds)):
+        for at in range(start, bounds[row]):
+            tag = tags[at]
+            if tag >= 0 and last_row[tag] != row:
+                last_row[tag], tags[kept] = row, tag
+                kept += 1
+        start, bounds[row] = bounds[row], kept

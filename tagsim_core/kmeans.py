@@ -7,7 +7,8 @@ from typing import Self
 import numpy as np
 
 from tagsim_core.arrays import Floats, Ints
-from tagsim_core.geometry import TINY, lengths, membership, nearest, tally, unit
+from tagsim_core.geometry import TINY, lengths, nearest, tally, unit
+from tagsim_core.sums import group_sums
 
 # Lloyd's rounds stop once fewer than this share of the points move.
 SETTLED = 0.005
@@ -54,7 +55,7 @@ class Cloud:
     def totals(self, groups: Ints, count: int | None = None) -> tuple[Floats, Floats]:
         """Each group's weighted sum of points, and its weight."""
         count = groups.max() + 1 if count is None else count
-        sums = membership(groups, self.weights, count) @ self.points
+        sums = group_sums(self.points, groups, self.weights, count)
         return sums, tally(groups, count, self.weights)
 
     def centres(self, groups: Ints, count: int | None = None) -> Floats:

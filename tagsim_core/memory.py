@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
 from tagsim_core.arrays import Flags, Floats, Ints, Keys, boundaries, looked_up, positions_in_runs
+from tagsim_core.compiled import kernel
 from tagsim_core.incidence import incidence
 
 # Long documents fill the memory sooner: it holds this many tags for each document of its cap.
@@ -121,19 +122,16 @@ class Memory:
 
     def _enter(self, new: slice) -> Ints:
         """Point each key at its last row. Returns the rows that lost their key."""
-        keys, mask = self._keys[new], len(self._index) - 1
-        entries = np.arange(new.start + 1, new.stop + 1, dtype=np.int32)
-        slots = keys.view(np.int64) & mask
-        searching = np.arange(len(keys))
-        while len(searching):
-            tried = slots[searching]
-            free = self._index[tried] == 0
-            self._index[tried[free]] = entries[searching[free]]
-            searching = searching[self._keys[self._index[tried] - 1] != keys[searching]]
-            slots[searching] = (slots[searching] + 1) & mask
-        holders = self._index[slots]
-        shared = holders != entries
-        np.maximum.at(self._index, slots[shared], entries[shared])
-        rivals = np.concatenate([holders[shared], entries[shared]])
-        lost: Ints = np.setdiff1d(rivals, self._index[slots[shared]]) - 1
-        return lost
+        lost = np.empty(new.stop - new.start, np.int32)
+        _enter_rows(self._keys[: new.stop], new.start, self._index, lost)
+        return np.sort(lost[lost >= 0])
+
+
+@kernel
+def _enter_rows(keys: Keys, first: int, index: Ints, lost: Ints) -> None:
+    mask = len(index) - 1
+    for row in range(first, len(keys)):
+        slot = np.int64(keys[row]) & mask
+        while index[slot] and keys[index[slot] - 1] != keys[row]:
+            slot = (slot + 1) & mask
+        lost[row - first], index[slot] = index[slot] - 1, row + 1

@@ -8,6 +8,7 @@ import numpy as np
 
 from tagsim_core.arrays import Floats, Ints, looked_up
 from tagsim_core.geometry import nearest
+from tagsim_core.sums import product
 from tagsim_core.tagsets import TagSets
 from tagsim_core.vocabulary import Vocabulary
 
@@ -109,7 +110,7 @@ class Model:
         """Assign tag sets, ignoring the tags that the model does not know."""
         documents = tags.matrix(self.vocabulary.find(tags.spellings), len(self.tags))
         documents.data = self.tag_weights[documents.indices]
-        return self.assignments(*self.locate(documents @ self.vectors))
+        return self.assignments(*self.locate(product(documents, self.vectors)))
 
     def locate(self, points: Floats) -> tuple[Ints, Floats]:
         """For each point, the row of the centre that it fits, or -1, and its similarity."""

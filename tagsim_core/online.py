@@ -1,14 +1,15 @@
 """A model between two refits: new tags get vectors, and the centres follow the stream."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 
 import numpy as np
 from scipy.sparse import csr_array
 
 from tagsim_core.arrays import Floats, Ints, looked_up, padded
-from tagsim_core.geometry import lengths, membership, tally, unit, weighted
+from tagsim_core.geometry import lengths, tally, unit, weighted
 from tagsim_core.model import MAX_NUMBERS, MIN_WIDTH, Assignments, Model
+from tagsim_core.sums import group_sums, product
 from tagsim_core.tagsets import TagSets
 from tagsim_core.vocabulary import Vocabulary
 
@@ -45,7 +46,7 @@ class OnlineModel:
     def predict(self, tags: TagSets) -> Assignments:
         documents = tags.matrix(self._find(tags.spellings), len(self._weights))
         documents.data = self._weights[documents.indices]
-        return self.fitted.assignments(*self.fitted.locate(documents @ self._vectors))
+        return self.fitted.assignments(*self.fitted.locate(product(documents, self._vectors)))
 
     def predict_one(self, tags: Sequence[str]) -> int:
         """The same cluster as `predict` gives, without the fixed cost of a sparse matrix."""
@@ -66,7 +67,7 @@ class OnlineModel:
         if (count := len(model.ids)) > 0:
             arrivals = tally(groups, count)
             masses = model.masses * fading + arrivals
-            drag = membership(groups, pulls, count) @ points - arrivals[:, None] * model.centres
+            drag = group_sums(points, groups, pulls, count) - arrivals[:, None] * model.centres
             centres = (model.centres + drag / np.maximum(masses, 1)[:, None]).astype(np.float32)
             self.fitted = replace(model, centres=centres, masses=masses)
         return model.assignments(groups, similarities)
@@ -77,19 +78,18 @@ class OnlineModel:
         vectors, weights = self._vectors[: len(tags)], self._weights[: len(tags)]
         return replace(self.fitted, tags=tags, vectors=vectors, tag_weights=weights)
 
-    def _find(self, spellings: Sequence[str]) -> Ints:
+    def _find(self, spellings: Collection[str]) -> Ints:
         ids = self._vocabulary.find(spellings)
         rows = np.where(ids < 0, ids, self.rows()[ids]) if len(self._vocabulary) else ids
         if len(self._absent):
             rows = np.maximum(rows, self._find_absent(spellings))
         return rows
 
-    def _find_absent(self, spellings: Sequence[str]) -> Ints:
+    def _find_absent(self, spellings: Collection[str]) -> Ints:
         return looked_up(self._absent_rows, self._absent.find(spellings))
 
     def _points(self, documents: csr_array) -> Floats:
-        points: Floats = weighted(documents, self.rows(), self._weights) @ self._vectors
-        return points
+        return product(weighted(documents, self.rows(), self._weights), self._vectors)
 
     def _place_new_tags(self, documents: csr_array, points: Floats) -> None:
         """Put each new tag where its documents lie, and add it to their points."""
@@ -102,7 +102,7 @@ class OnlineModel:
         tags, columns = np.unique(documents.indices[unknown], return_inverse=True)
         ones = np.ones(len(unknown), np.float32)
         holding = csr_array((ones, (columns, holders)), (len(tags), len(points)))
-        vectors = unit(holding @ points)
+        vectors = unit(product(holding, points))
         found = np.flatnonzero(lengths(vectors) > 0.5)[:room]
         if not len(found):
             return

@@ -18,6 +18,7 @@ from tagsim_core.lifecycle import trace
 from tagsim_core.model import Change, Model
 from tagsim_core.prominence import Standing
 from tagsim_core.smoothing import smooth
+from tagsim_core.sums import product
 
 ROUTINE = Effort(rounds=1, starts=0, margin=1.6)
 # For the first model and the last, where there are no ids to keep or no later chance.
@@ -42,7 +43,7 @@ def refit(evidence: Evidence) -> Model:
     if not len(placed):
         return _emptied(evidence)
     documents, weights = documents[placed], sample.weights[placed]
-    cloud = Cloud.of(documents @ space.vectors, weights, options.metric)
+    cloud = Cloud.of(product(documents, space.vectors), weights, options.metric)
     documents.data[:] = 1
 
     # News belongs to no old cluster, however near one, or else it would take over that id.
@@ -94,7 +95,7 @@ def _previous_rows(evidence: Evidence) -> Ints:
     """Where the previous model puts the sample. Its centres mean nothing in the new space."""
     previous = evidence.previous
     documents = weighted(evidence.sample.documents, evidence.previous_rows, previous.tag_weights)
-    return previous.locate(documents @ previous.vectors)[0]
+    return previous.locate(product(documents, previous.vectors))[0]
 
 
 def _partition(

@@ -1,14 +1,15 @@
 """Which tags go with a tag, or with a tag set."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Self
 
 import numpy as np
 from scipy.sparse import csr_array
 
-from tagsim_core.arrays import Floats, Ints, looked_up
-from tagsim_core.counts import FADED, jaccard_of
+from tagsim_core.arrays import Floats, Ints, entry_rows, looked_up
+from tagsim_core.counts import FADED, Pairs, jaccard_of
 from tagsim_core.model import Model
 from tagsim_core.vocabulary import Vocabulary
 
@@ -51,23 +52,33 @@ class TagCounts:
     def vocabulary(self) -> Vocabulary:
         return Vocabulary(self.spellings)
 
-    def thinned(self, neighbours: int) -> "TagCounts":
+    @classmethod
+    def thinned(cls, spellings: list[str], counts: Floats, pairs: Pairs, neighbours: int) -> Self:
         """With only each tag's most similar neighbours."""
-        pairs = self.pairs.tocoo()
-        similarity = jaccard_of(pairs.data, self.counts[pairs.row], self.counts[pairs.col])
-        order = np.argsort(pairs.row - similarity / 2)
-        kept = order[np.arange(pairs.nnz) - self.pairs.indptr[pairs.row[order]] < neighbours]
-        thin = csr_array((pairs.data[kept], (pairs.row[kept], pairs.col[kept])), pairs.shape)
-        return TagCounts(self.spellings, self.counts, thin)
+        whole = pairs.between(np.arange(pairs.triangle().shape[0]))
+        rows, columns = entry_rows(whole.indptr), whole.indices
+        order = np.argsort(rows - jaccard_of(whole.data, counts[rows], counts[columns]) / 2)
+        kept = order[np.arange(whole.nnz) - whole.indptr[rows[order]] < neighbours]
+        thin = csr_array((whole.data[kept], (rows[kept], columns[kept])), whole.shape)
+        return cls(spellings, counts, thin)
+
+    def partners(self, tags: Ints) -> csr_array:
+        return self.pairs[tags]
 
 
 class Neighbours:
     """Answers from counts and a model. The vocabulary may have grown since the counts."""
 
     def __init__(
-        self, vocabulary: Vocabulary, counts: Floats, pairs: csr_array, model: Model
+        self,
+        vocabulary: Vocabulary,
+        counts: Floats,
+        partners: Callable[[Ints], csr_array],
+        model: Model,
     ) -> None:
-        self._vocabulary, self._counts, self._pairs, self._model = vocabulary, counts, pairs, model
+        """`partners` gives a row of pair counts for each of some tags."""
+        self._vocabulary, self._counts, self._model = vocabulary, counts, model
+        self._partners = partners
 
     def report(self, tag: str, limit: int) -> TagReport | None:
         """A tag's count and nearest tags, or None if no document holds it."""
@@ -75,7 +86,7 @@ class Neighbours:
         if not len(given):
             return None
         count = self._counts[given[0]]
-        explicit = jaccard_of(self._pairs[given].toarray()[0], count, self._counts)
+        explicit = jaccard_of(self._partners(given).toarray()[0], count, self._counts)
         others, implicit = self._candidates(given, explicit, limit)
         # A rare tag lies wherever its few documents put it, so its cosine is trusted less.
         trust = self._counts[others] / (self._counts[others] + np.sqrt(count))
@@ -95,7 +106,7 @@ class Neighbours:
         given = self._counted(tags)
         if not len(given):
             return []
-        likelihood = np.minimum((1 / self._counts[given]) @ self._pairs[given] / len(given), 1)
+        likelihood = np.minimum((1 / self._counts[given]) @ self._partners(given) / len(given), 1)
         others, implicit = self._candidates(given, likelihood, limit)
         scores = likelihood[others] * (1 + np.maximum(implicit, 0)) / 2
         return [

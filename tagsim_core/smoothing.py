@@ -8,13 +8,14 @@ from scipy.sparse import csr_array
 from tagsim_core import luck
 from tagsim_core.arrays import Flags, Floats, Ints
 from tagsim_core.cholesky import modified_cholesky
-from tagsim_core.counts import FADED, jaccard
+from tagsim_core.counts import FADED, Pairs, jaccard
 from tagsim_core.evidence import Evidence
 from tagsim_core.geometry import lengths, unit
 from tagsim_core.holding import held_tags
 from tagsim_core.model import MAX_NUMBERS, MIN_WIDTH
 from tagsim_core.prominence import Standing
 from tagsim_core.spreading import factored, normalised, spread
+from tagsim_core.sums import product
 
 # So many tags are factored. Under `paper` the vectors are as long, and cost its cube.
 CORE_TAGS = 2000
@@ -49,13 +50,13 @@ class Space:
 
 def smooth(evidence: Evidence, standing: Standing) -> Space:
     """Factor the similarities of a core of prominent tags, and place the others among them."""
-    counts, pairs = evidence.tag_counts, evidence.pairs.matrix()
+    counts, pairs = evidence.tag_counts, evidence.pairs
     ranked = np.argsort(-standing.prominence, kind="stable")
     ranked = ranked[counts[ranked] >= FADED]
     if evidence.options.smoothing == "paper":
         weights = np.ones_like(standing.weights)
         core = np.sort(ranked[:CORE_TAGS])
-        vectors, rank = paper_vectors(jaccard(counts[core], pairs[core][:, core]).toarray())
+        vectors, rank = paper_vectors(jaccard(counts[core], pairs.between(core, core)).toarray())
         pivots = len(core)
     else:
         weights = standing.weights
@@ -84,7 +85,7 @@ def _implicit_vectors(
 ) -> tuple[Floats, int]:
     """The core's vectors from a sketch of this width, and the rank of that."""
     k, seed = evidence.options.k, evidence.options.seed
-    walk = normalised(evidence.tag_counts[core], evidence.pairs.matrix()[core][:, core])
+    walk = normalised(evidence.tag_counts[core], evidence.pairs.between(core, core))
     shares = standing.prominence[core, None] / standing.prominence[core].max()
     factor = factored(walk, luck.signs(core, width, seed) * shares.astype(np.float32))
     if k is None:
@@ -112,21 +113,23 @@ def _core(ranked: Ints, counts: Floats, named: Ints) -> Ints:
 
 
 def _extended(
-    core: Ints, vectors: Floats, ranked: Ints, pairs: csr_array, telling: Flags
+    core: Ints, vectors: Floats, ranked: Ints, pairs: Pairs, telling: Flags
 ) -> tuple[Ints, Floats]:
     """Add the tags within two links of the core, each at the mean of its companions."""
     found = lengths(vectors) > 0.5
     tags, placed = core[found], int(found.sum())
     room = max(placed, min(len(ranked), MAX_NUMBERS // max(vectors.shape[1], MIN_WIDTH)))
-    result = np.empty((room, vectors.shape[1]), np.float32)
+    result = np.zeros((room, vectors.shape[1]), np.float32)
     result[:placed] = vectors[found]
     for _ in range(2):
         waiting = ranked[np.isin(ranked, tags, invert=True, kind="table")][: room - placed]
-        links = pairs[waiting][:, tags]
-        links.data = links.data.astype(np.float32) * telling[tags][links.indices]
-        sums = links @ result[:placed]
-        spans = lengths(sums)
-        linked = np.flatnonzero(spans > FADED)
-        np.divide(sums[linked], spans[linked, None], out=result[placed : placed + len(linked)])
-        tags, placed = np.concatenate([tags, waiting[linked]]), placed + len(linked)
+        links = pairs.between(waiting, np.where(telling[tags], tags, -1))
+        linked = np.diff(links.indptr) > 0
+        links = csr_array(
+            (links.data, links.indices, links.indptr[np.append(linked, True)]),
+            (linked.sum(), placed),
+        )
+        sums = product(links, result[:placed], result[placed : placed + links.shape[0]])
+        sums /= lengths(sums)[:, None]
+        tags, placed = np.concatenate([tags, waiting[linked]]), placed + len(sums)
     return tags, result[:placed]

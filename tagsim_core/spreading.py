@@ -12,6 +12,7 @@ from tagsim_core.arrays import Floats, Ints, boundaries, entry_rows
 from tagsim_core.cholesky import pivoted_cholesky
 from tagsim_core.counts import FADED, jaccard
 from tagsim_core.geometry import TINY
+from tagsim_core.sums import product
 
 # Near zero, so that a tag is described by its company and not by itself.
 SELF_SIMILARITY = 0.15
@@ -54,13 +55,12 @@ def factored(walk: csr_array, sketch: Floats) -> Floats:
 
     The sketch S has a row for each tag. F has a column for each pivot that does not vanish.
     """
-    halfway = walk @ (walk @ sketch)
+    halfway = product(walk, product(walk, sketch))
     precise = halfway.astype(np.float64)
     block = precise.T @ precise
     kept, factor = pivoted_cholesky(block, MIN_PIVOT * block.diagonal().max())
     solver = solve_triangular(factor, np.eye(len(kept)), lower=True, check_finite=False)
-    vectors: Floats = walk @ (walk @ (precise[:, kept] @ solver.T).astype(np.float32))
-    return vectors
+    return product(walk, product(walk, precise[:, kept] @ solver.T))
 
 
 def spread(factor: Floats, directions: float, powers: Floats) -> Floats:

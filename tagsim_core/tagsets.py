@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Self
 import numpy as np
 
 from tagsim_core.arrays import Ints, boundaries, positions_in_runs
+from tagsim_core.texts import Texts
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
@@ -21,7 +22,7 @@ class TagSets:
     It depends on no vocabulary, so it can be built in one process and learned in another.
     """
 
-    spellings: list[str]
+    spellings: Texts
     entries: Ints
     bounds: Ints
 
@@ -31,7 +32,7 @@ class TagSets:
         numbers: defaultdict[str, int] = defaultdict(count().__next__)
         tags = chain.from_iterable(tag_sets)
         entries = np.fromiter(map(numbers.__getitem__, tags), np.int32, bounds[-1])
-        return cls(list(numbers), entries, bounds)
+        return cls(Texts.of(numbers), entries, bounds)
 
     @classmethod
     def joined(cls, parts: Sequence[Self]) -> Self:
@@ -49,20 +50,20 @@ class TagSets:
 
     def __getitem__(self, index: int) -> list[str]:
         entries = self.entries[self.bounds[index] : self.bounds[index + 1]]
-        return [self.spellings[entry] for entry in entries]
+        return list(self.spellings.take(entries))
 
     @property
     def lengths(self) -> Ints:
         return np.diff(self.bounds)
 
     def take(self, rows: Ints) -> "TagSets":
-        """The chosen sets alone, exactly as `of` would build them."""
+        """The chosen sets alone, numbered as `of` would number them."""
         positions, bounds = positions_in_runs(self.bounds, rows)
         used, first, entries = np.unique(
             self.entries[positions], return_index=True, return_inverse=True
         )
         order = np.argsort(first)
-        spellings = list(map(self.spellings.__getitem__, used[order].tolist()))
+        spellings = self.spellings.take(used[order])
         return TagSets(spellings, np.argsort(order).astype(np.int32)[entries], bounds)
 
     def matrix(self, columns: Ints, width: int) -> "csr_array":
@@ -70,10 +71,4 @@ class TagSets:
         # Readers use this class without ever needing SciPy, which is slow to import.
         from tagsim_core.incidence import incidence
 
-        matrix = incidence(columns[self.entries], self.bounds, width)
-        # Repeats are rare. In a full batch, transposing shows them far sooner than sorting.
-        ordered = matrix.tocsc() if matrix.nnz > width else matrix.sorted_indices()
-        if not ordered.has_canonical_format:
-            matrix.sum_duplicates()
-            matrix.data[:] = 1
-        return matrix
+        return incidence(columns[self.entries], self.bounds, width)

@@ -1,17 +1,24 @@
 """Tags by number, whatever their spelling."""
 
 import re
-from collections.abc import Iterable, Sequence
-from itertools import count, repeat
+from collections.abc import Callable, Collection, Iterable
+from itertools import count
+from threading import Lock
 from unicodedata import normalize
 
 import numpy as np
 
-from tagsim_core.arrays import Ints
+from tagsim_core.arrays import Ints, padded
+from tagsim_core.lexicon import Lexicon
+from tagsim_core.texts import Texts
 
 # Below this many spellings at once, numpy's overhead outweighs the shortcut.
-SHORTCUT_FROM = 200
+SHORTCUT_FROM = 100
+# Spellings without end must not fill the memory, so past this many the shortcut starts again.
+MET_PER_TAG, MIN_MET = 2, 50_000
 
+# Not one for each vocabulary, because users pickle models.
+_SHORTCUTS = Lock()
 _LEADING = re.compile(r"\A[\s#]+")
 
 
@@ -32,59 +39,43 @@ class Vocabulary:
     def __init__(self, spellings: Iterable[str] = ()) -> None:
         self.spellings = list(spellings)
         self._ids = dict(zip(map(tag_key, self.spellings), count()))
-        self._shortcut = _Shortcut()
+        self._met = Lexicon()
+        self._met_ids: Ints = np.zeros(0, np.int32)
+        """The spellings that were looked up, and their tags."""
 
     def __len__(self) -> int:
         return len(self.spellings)
 
-    def find(self, spellings: Sequence[str]) -> Ints:
+    def find(self, spellings: Collection[str]) -> Ints:
         """Each spelling's number, or -1."""
-        if len(spellings) < SHORTCUT_FROM:
-            return self._by_key(spellings)
-        ids = self._shortcut.find(spellings, self.spellings)
-        missed = np.flatnonzero(ids < 0).tolist()
-        ids[missed] = self._by_key(list(map(spellings.__getitem__, missed)))
-        return ids
+        return self._numbered(spellings, self._found)
 
-    def add(self, spellings: Sequence[str]) -> Ints:
+    def add(self, spellings: Collection[str]) -> Ints:
         """Like `find`, but new tags get numbers. Blank tags stay at -1."""
-        ids = self.find(spellings)
-        for index in np.flatnonzero(ids < 0).tolist():
-            if key := tag_key(spellings[index]):
-                ids[index] = number = self._ids.setdefault(key, len(self.spellings))
-                if number == len(self.spellings):
-                    self.spellings.append(spellings[index].strip())
+        return self._numbered(spellings, self._entered)
+
+    def _entered(self, spelling: str) -> int:
+        if not (key := tag_key(spelling)):
+            return -1
+        number = self._ids.setdefault(key, len(self.spellings))
+        if number == len(self.spellings):
+            self.spellings.append(spelling.strip())
+        return number
+
+    def _found(self, spelling: str) -> int:
+        return self._ids.get(tag_key(spelling), -1)
+
+    def _numbered(self, spellings: Collection[str], number: Callable[[str], int]) -> Ints:
+        """`number` is asked only about spellings that it has not placed before."""
+        if len(spellings) < SHORTCUT_FROM:
+            return np.fromiter(map(number, spellings), np.int32, len(spellings))
+        texts = Texts.of(spellings)
+        with _SHORTCUTS:
+            if len(self._met) > MET_PER_TAG * len(self) + MIN_MET:
+                self._met, self._met_ids = Lexicon(), self._met_ids[:0]
+            met = self._met.number(texts)
+            self._met_ids = padded(self._met_ids, len(self._met), -1)
+            ids = self._met_ids[met]
+            missed = np.flatnonzero(ids < 0)
+            self._met_ids[met[missed]] = ids[missed] = list(map(number, texts.take(missed)))
         return ids
-
-    def _by_key(self, spellings: Sequence[str]) -> Ints:
-        ids = map(self._ids.get, map(tag_key, spellings), repeat(-1))
-        return np.fromiter(ids, np.int32, len(spellings))
-
-
-class _Shortcut:
-    """Finds most first spellings by their 64-bit hashes, and may miss any.
-
-    A large dict waits for memory several times a lookup. An array's lookups wait together.
-    """
-
-    def __init__(self) -> None:
-        # Replaced as one, because other threads may be looking.
-        self._index: tuple[Ints, Ints] = np.zeros(0, np.int64), np.zeros(0, np.int32)
-
-    def find(self, wanted: Sequence[str], known: list[str]) -> Ints:
-        if not known:
-            return np.full(len(wanted), -1, np.int32)
-        hashes, slots = self._index
-        if fresh := known[len(hashes) :]:
-            first, hashes = len(hashes), np.append(hashes, _hashes(fresh))
-            if len(slots) < 8 * len(hashes):
-                first, slots = 0, np.zeros(16 << len(hashes).bit_length(), np.int32)
-            slots[hashes[first:] & len(slots) - 1] = np.arange(first, len(hashes))
-            self._index = hashes, slots
-        sought = _hashes(wanted)
-        ids = np.minimum(slots[sought & len(slots) - 1], len(hashes) - 1)
-        return np.where(hashes[ids] == sought, ids, -1)
-
-
-def _hashes(spellings: Sequence[str]) -> Ints:
-    return np.fromiter(map(hash, spellings), np.int64, len(spellings))

@@ -10,7 +10,7 @@ from tagsim_core.corpus import MAX_PAIRED_TAGS, Corpus
 from tagsim_core.options import HalfLife, Options
 from tagsim_core.tagsets import TagSets
 from tagsim_core.vocabulary import Vocabulary, tag_key
-from tests.support.documents import batch_of
+from tests.support.documents import all_pairs, batch_of
 
 EXACT = Options(half_life=None)
 
@@ -21,7 +21,7 @@ def tag_counts(corpus):
 
 
 def pair_counts(corpus):
-    pairs, names = corpus.counts.pairs().matrix().tocoo(), corpus.vocabulary.spellings
+    pairs, names = all_pairs(corpus).tocoo(), corpus.vocabulary.spellings
     found = zip(pairs.row, pairs.col, pairs.data, strict=True)
     return {(names[i], names[j]): count for i, j, count in found if i != j}
 
@@ -93,7 +93,7 @@ def test_frozen_pairs_ignore_later_documents():
     frozen = corpus.counts.pairs()
     feed(corpus, [(2, ["a", "b", "c"])])
     assert pair_counts(corpus)["a", "b"] == 2
-    assert frozen.matrix()[0, 1] == 1
+    assert frozen.triangle()[1, 0] == 1
 
 
 def test_caps_evict_the_weakest_and_let_new_tags_in():
@@ -173,7 +173,7 @@ def test_a_gap_of_a_year_leaves_finite_counts_and_drops_the_faded():
 
 def test_jaccard_of_the_papers_example():
     corpus = feed(Corpus(EXACT), [(0, ["t0", "t1", "t2"]), (1, ["t0", "t1", "t3"])])
-    matrix = counts.jaccard(corpus.counts.tags, corpus.counts.pairs().matrix())
+    matrix = counts.jaccard(corpus.counts.tags, all_pairs(corpus))
     assert matrix.toarray().tolist() == [
         [1, 1, 0.5, 0.5],
         [1, 1, 0.5, 0.5],
@@ -210,5 +210,5 @@ def test_taking_and_joining_give_what_building_gives():
         TagSets.joined([TagSets.of(sets[:1]), TagSets.of([]), TagSets.of(sets[1:])]),
         TagSets.of([["d", "x"], *sets]).take(np.arange(1, 5)),
     ]:
-        assert built.spellings == ["b", "a", "c", "d"]
+        assert list(built.spellings) == ["b", "a", "c", "d"]
         assert [built[index] for index in range(len(built))] == sets

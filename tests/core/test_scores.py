@@ -73,23 +73,23 @@ def tags():
 
 
 def test_half_of_the_larger_sets_lose_one_tag(tags):
-    visible, hidden = hide_tags(tags, seed=1)
+    (visible, hidden), names = hide_tags(tags, seed=1), list(tags.spellings)
     assert (hidden >= 0).sum() == ((tags.lengths >= 3).sum() + 1) // 2
     assert tags.lengths[hidden >= 0].min() == 3
     for row, tag in enumerate(hidden):
-        assert sorted(visible[row] + [tags.spellings[tag]] * int(tag >= 0)) == sorted(tags[row])
+        assert sorted(visible[row] + [names[tag]] * int(tag >= 0)) == sorted(tags[row])
 
 
 def test_the_hidden_tag_rate_follows_its_definition(tags):
-    visible, hidden = hide_tags(tags)
+    (visible, hidden), names = hide_tags(tags), list(tags.spellings)
     clusters = np.random.default_rng(2).integers(-1, 12, len(tags))
     found = []
     for row in np.flatnonzero(hidden >= 0):
         members = np.flatnonzero(clusters == clusters[row])
         counts = Counter(tag for member in members for tag in visible[member])
         offered = sorted(
-            counts.keys() - visible[row], key=lambda tag: (-counts[tag], tags.spellings.index(tag))
+            counts.keys() - visible[row], key=lambda tag: (-counts[tag], names.index(tag))
         )
-        found.append(tags.spellings[hidden[row]] in offered[:10])
+        found.append(names[hidden[row]] in offered[:10])
     assert 0 < np.mean(found) < 1
     assert hidden_tag_rate(visible, hidden, clusters) == pytest.approx(np.mean(found))

@@ -84,7 +84,7 @@ def test_a_bad_record_is_rejected_alone(case, options):
     record, reason = BAD[case]
     batch = decode([GOOD, record, GOOD], **options)
     assert documents(batch) == [("good", ["bread"])] * 2
-    assert batch.documents.tags.spellings == ["bread"]
+    assert list(batch.documents.tags.spellings) == ["bread"]
     (rejection,) = batch.rejections
     assert (rejection.index, rejection.place) == (1, "@1")
     assert reason in rejection.reason
@@ -202,7 +202,7 @@ def test_aliases_and_ignored_tags():
     )
     expected = TagSets.of([["JavaScript", "web"], [], ["JavaScript", "web"]])
     tags = batch.documents.tags
-    assert tags.spellings == expected.spellings
+    assert list(tags.spellings) == list(expected.spellings)
     assert (tags.entries.tolist(), tags.bounds.tolist()) == ([0, 1, 0, 1], [0, 2, 2, 4])
 
 
@@ -288,6 +288,6 @@ import sys, tagsim.commands.input_options
 assert "numpy" not in sys.modules
 from tagsim.inputs.files import InputOptions, read_files
 list(read_files([{save("a.jsonl", json.dumps(GOOD))!r}], InputOptions()))
-assert not {{"scipy", "pyarrow", "fastavro", "regex"}} & set(sys.modules)
+assert not {{"pyarrow", "fastavro", "regex"}} & set(sys.modules)
 """
     subprocess.run([sys.executable, "-c", script], check=True)

@@ -21,7 +21,7 @@ LINE = '{"id": "a", "tags": ["bread"]}\n'
 
 
 def columns(ids, tags):
-    return ids, tags.spellings, tags.entries.tolist(), tags.bounds.tolist()
+    return ids, list(tags.spellings), tags.entries.tolist(), tags.bounds.tolist()
 
 
 def assert_are_the_records(batches):

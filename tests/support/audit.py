@@ -6,6 +6,7 @@ from collections import Counter
 from itertools import permutations
 
 from tagsim.state.transfer import read_export
+from tests.support.documents import all_pairs
 from tests.support.processes import run
 
 BAD = b"not a document"
@@ -37,7 +38,7 @@ def audit(stream, records, folder):
     learner = read_export(folder / "audit.state").learner
     corpus, successors = learner.corpus, learner.model.successors
     final = [json.loads(value)["tags"] for value in dict(good).values() if value]
-    names, pairs = corpus.vocabulary.spellings, corpus.counts.pairs().matrix().tocoo()
+    names, pairs = corpus.vocabulary.spellings, all_pairs(corpus).tocoo()
     tags = Counter(dict(zip(names, corpus.counts.tags, strict=True)))
     pairs = zip(pairs.row, pairs.col, pairs.data, strict=True)
     pairs = Counter({(names[i], names[j]): count for i, j, count in pairs if i != j})

@@ -26,3 +26,8 @@ def topical(count, topics=("bread", "guitar", "python"), start=0, seed=0):
         for n in range(start, start + count)
         for topic in [rng.choice(topics)]
     ]
+
+
+def all_pairs(corpus):
+    """The whole, symmetric matrix of pair counts."""
+    return corpus.counts.pairs().between(np.arange(len(corpus.vocabulary)))

@@ -48,8 +48,8 @@ class Where:
 
         learner = self.learner()
         counts = learner.corpus.counts
-        pairs = counts.pairs().matrix()
-        return Neighbours(learner.corpus.vocabulary, counts.tags, pairs, learner.model)
+        partners = counts.pairs().between
+        return Neighbours(learner.corpus.vocabulary, counts.tags, partners, learner.model)
 
 
 where_options = bundle("where", Where, state_option, url_option, token_option)

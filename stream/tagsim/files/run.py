@@ -14,6 +14,7 @@ from tagsim_core.driver import Driver
 from tagsim_core.model import Assignments, Model
 from tagsim_core.options import HalfLife, Options
 from tagsim_core.tagsets import TagSets
+from tagsim_core.texts import Texts
 
 ROWS_AT_ONCE = 20_000
 
@@ -75,8 +76,9 @@ class Run:
     def _reassign_remembered(self) -> None:
         """So that the sizes are those of the output."""
         corpus = self._learner.corpus
+        spellings = Texts.of(corpus.vocabulary.spellings)
         for start in range(0, len(corpus.memory), ROWS_AT_ONCE):
             rows = np.arange(start, min(start + ROWS_AT_ONCE, len(corpus.memory)))
             matrix = corpus.memory.matrix(rows, len(corpus.vocabulary))
-            tags = TagSets(corpus.vocabulary.spellings, matrix.indices, matrix.indptr)
+            tags = TagSets(spellings, matrix.indices, matrix.indptr)
             corpus.record(rows, self._learner.predict(tags).clusters)

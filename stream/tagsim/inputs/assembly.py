@@ -155,8 +155,7 @@ def _within_limits(tags: list[Tags], draft: Draft) -> TagSets:
 
 
 def _past_limits(sets: TagSets) -> bool:
-    longest = max(map(len, sets.spellings), default=0)
-    return longest > MAX_TAG_LENGTH or bool(sets.lengths.max(initial=0) > MAX_TAGS)
+    return sets.spellings.any_longer(MAX_TAG_LENGTH) or bool(sets.lengths.max(initial=0) > MAX_TAGS)
 
 
 def _check_limits(tags: Tags) -> None:

@@ -1,31 +1,27 @@
 """Our own record: the hot path for reading, and what `tagsim send` writes."""
 
-from collections import defaultdict
 from collections.abc import Sequence
-from itertools import chain, count
 from math import isnan
 
 import msgspec
-import numpy as np
 
 from tagsim.batch import Batch
 from tagsim.inputs.draft import Draft
 from tagsim.inputs.limits import excessive
+from tagsim.inputs.tag_arrays import TagArrays
 from tagsim.inputs.tags import Tags, listed
 from tagsim.inputs.times import epoch_number
-from tagsim_core.arrays import boundaries
-from tagsim_core.tagsets import TagSets
 
 MARKER = b'{"tagsim":"plain"'
 """How a record from `encode_records` starts."""
 
-BLOCK = 250
+BLOCK = 1000
 """Records decoded at a time. Freeing them while they are in cache saves up to half the time."""
 
 
 class _Record(msgspec.Struct, gc=False):
     id: str | int | None = None
-    tags: tuple[str, ...] | None = None
+    tags: msgspec.Raw = msgspec.Raw(b"[]")
     time: str | float | None = None
     deleted: bool | None = False
     schema: str | int = 0
@@ -39,6 +35,7 @@ class _Sent(msgspec.Struct, gc=False, omit_defaults=True, tag_field="tagsim", ta
     deleted: bool = False
 
 
+_UNREAD = _Record(tags=msgspec.Raw())
 _decode = msgspec.json.Decoder(_Record).decode
 
 
@@ -51,34 +48,27 @@ def plain_draft(values: Sequence[bytes | None]) -> tuple[Draft, list[int]]:
     times: list[object] = []
     deleted: list[object] = []
     others: list[int] = []
-    numbers: defaultdict[str, int] = defaultdict(count().__next__)
-    lengths, entries = np.empty(len(jsons), np.int32), [np.empty(0, np.int32)]
+    tags = TagArrays()
     for start in range(0, len(jsons), BLOCK):
-        rows = slice(start, start + BLOCK)
-        records, failed = _decoded(jsons[rows])
-        others += [start + row for row in failed]
+        records = _decoded(jsons[start : start + BLOCK])
+        for row in tags.add([record.tags for record in records]):
+            records[row] = _UNREAD
+            others.append(start + row)
         ids += [record.id for record in records]
         times += [record.time for record in records]
         deleted += [record.deleted for record in records]
-        tags = [record.tags or () for record in records]
-        lengths[rows] = np.fromiter(map(len, tags), np.int32, len(tags))
-        numbered = map(numbers.__getitem__, chain.from_iterable(tags))
-        entries.append(np.fromiter(numbered, np.int32, lengths[rows].sum()))
-    sets = TagSets(list(numbers), np.concatenate(entries), boundaries(lengths))
-    return Draft(len(ids), ids, times=times, deleted=deleted, numbered=sets), others
+    return Draft(len(ids), ids, times=times, deleted=deleted, numbered=tags.sets()), others
 
 
-def _decoded(jsons: list[bytes]) -> tuple[list[_Record], list[int]]:
+def _decoded(jsons: list[bytes]) -> list[_Record]:
     records: list[_Record] = []
-    failed = []
     calls = map(_decode, jsons)
     while len(records) < len(jsons):
         try:
             records.extend(calls)
         except (ValueError, RecursionError):
-            failed.append(len(records))
-            records.append(_Record())
-    return records, failed
+            records.append(_UNREAD)
+    return records
 
 
 def encode_records(batch: Batch) -> list[bytes]:

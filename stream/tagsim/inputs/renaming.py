@@ -22,8 +22,9 @@ class Renaming:
         """The sets as `TagSets.of` would build them from the renamed tags."""
         if not self._names:
             return tags
-        names = list(map(self._names.get, map(tag_key, tags.spellings), tags.spellings))
-        if names == tags.spellings:
+        written = list(tags.spellings)
+        names = list(map(self._names.get, map(tag_key, written), written))
+        if names == written:
             return tags
         distinct = TagSets.of([[name for name in names if name is not None]])
         numbers = np.full(len(names), -1, np.int32)

@@ -36,7 +36,7 @@ def tags_in(separator: str | None, value: Any) -> Tags:
 
 
 def listed(sets: TagSets) -> list[Tags]:
-    tags = tuple(map(sets.spellings.__getitem__, sets.entries.tolist()))
+    tags = tuple(map(list(sets.spellings).__getitem__, sets.entries.tolist()))
     return [tags[start:stop] for start, stop in pairwise(sets.bounds.tolist())]
 
 

@@ -46,7 +46,7 @@ class Terms:
         places = np.flatnonzero(mentions[:end] >= 0)
         self._column = mentions[places]
         self._field = np.searchsorted(written.bounds, places, "right") - 1
-        self._spelling, self._spellings = written.entries[places], written.spellings
+        self._spelling, self._spellings = written.entries[places], list(written.spellings)
 
         asked = mentions[end:]
         self.query: Ints = np.bincount(asked[asked >= 0], minlength=len(self.stems))

@@ -9,9 +9,10 @@ from scipy.sparse import csr_array
 from xxhash import xxh3_64_intdigest
 
 from tagsim.errors import TagsimError
+from tagsim_core.texts import Texts
 
 MAGIC = b"TAGSIM"
-VERSION = 1
+VERSION = 2
 _HEADER = struct.Struct("<6sHQ")
 
 T = TypeVar("T")
@@ -54,6 +55,8 @@ def decode(data: bytes, kind: type[T]) -> T:
 def _flatten(value: object) -> object:
     if isinstance(value, csr_array):
         return value.shape, value.data, value.indices, value.indptr
+    if isinstance(value, Texts):
+        return {"data": value.data, "spans": (value.starts, value.stops)}
     if isinstance(value, np.ndarray):
         stored = np.ascontiguousarray(value, _narrowest(value))
         return value.dtype.str, stored.dtype.str, value.shape, stored.reshape(-1).view("u1").data
@@ -69,10 +72,14 @@ def _narrowest(array: np.ndarray) -> np.dtype:
     return np.min_scalar_type(min(int(array.min()), -int(array.max()) - 1))
 
 
-def _rebuild(kind: type, flat: Any) -> object:
+def _rebuild(kind: type, flat: Any) -> Any:
     if kind is csr_array:
         shape, *arrays = flat
         return csr_array(tuple(_rebuild(np.ndarray, array) for array in arrays), tuple(shape))
+    if kind is Texts and isinstance(flat, list):  # As version 1 stored them.
+        return Texts.of(flat)
+    if kind is Texts:
+        return Texts(flat["data"], *(_rebuild(np.ndarray, array) for array in flat["spans"]))
     dtype, stored, shape, data = flat
     if not {np.dtype(dtype).kind, np.dtype(stored).kind} <= set("biuf"):
         raise ValueError("an array holds something other than numbers")

@@ -75,7 +75,7 @@ class Following:
     async def neighbours(self) -> Neighbours | None:
         if not (tags := self._tags):
             return None
-        return Neighbours(tags.vocabulary, tags.counts, tags.pairs, self.model)
+        return Neighbours(tags.vocabulary, tags.counts, tags.partners, self.model)
 
     async def _follow(self, head: Head) -> None:
         check_options(head.options, self._options)

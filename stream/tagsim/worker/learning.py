@@ -125,7 +125,8 @@ class Learning:
     async def neighbours(self) -> Neighbours:
         corpus, model = self._learner.corpus, self.model
         vocabulary, counts, pairs = corpus.vocabulary, corpus.counts.tags, corpus.counts.pairs()
-        return Neighbours(vocabulary, counts, await asyncio.to_thread(pairs.matrix), model)
+        await asyncio.to_thread(pairs.triangle)
+        return Neighbours(vocabulary, counts, pairs.between, model)
 
     def _has_stale_announcement(self) -> bool:
         changed = self._learner.corpus.seen != self._announced_at and self._learner.corpus.seen > 0
@@ -151,7 +152,7 @@ class Learning:
         self._smoother.start_if_due()
         counts = self._learner.corpus.counts
         if counts.backlog >= EARLY_BACKLOG and (self._adding_up is None or self._adding_up.done()):
-            self._adding_up = asyncio.create_task(asyncio.to_thread(counts.pairs().matrix))
+            self._adding_up = asyncio.create_task(asyncio.to_thread(counts.pairs().triangle))
         if self.ledger.unsaved >= 1 and self._snapshot is None:
             frozen, covered, saved = self.ledger.freeze(), self.ledger.cursor, self.ledger.unsaved
 

@@ -100,7 +100,7 @@ class Smoother:
                 model = refit(evidence)
             tags = None
             if spellings is not None:
-                tags = TagCounts(spellings, counts, pairs.matrix()).thinned(PUBLISHED_NEIGHBOURS)
+                tags = TagCounts.thinned(spellings, counts, pairs, PUBLISHED_NEIGHBOURS)
             return model, encode(Publication(model, tags))
 
         async def fit_and_store() -> tuple[Model, Blob] | None:

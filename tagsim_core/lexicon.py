@@ -1,0 +1,95 @@
+"""A hash table that numbers `Texts` without making strings of them."""
+
+from secrets import token_bytes
+
+import numpy as np
+
+from tagsim_core.arrays import Ints, Keys, padded
+from tagsim_core.compiled import kernel
+from tagsim_core.texts import Texts
+
+WORD = 8
+# Of a multilinear hash (Lemire and Kaser, 2014). They are secret, so that nobody can choose
+# strings that collide. No number depends on them.
+_FACTORS = np.frombuffer(token_bytes(1024 * WORD), np.uint64)
+_LOW, _HALF, _ALL = np.uint64(2**32 - 1), np.uint64(32), np.uint64(2**64 - 1)
+
+
+class Lexicon:
+    """Numbers strings from 0 in the order they come. For one thread at a time."""
+
+    def __init__(self) -> None:
+        self._count = 0
+        self._words = np.zeros(0, np.uint64)
+        """The strings, each filled up to whole words with at least one 0xFF, which UTF-8 lacks."""
+        self._bounds = np.zeros(1, np.int32)
+        self._lengths = np.zeros(0, np.int32)
+        self._slots = np.zeros(0, np.int32)
+        """Open addressing: a slot holds its string's number plus one, or 0."""
+
+    def __len__(self) -> int:
+        return self._count
+
+    def texts(self) -> Texts:
+        bounds = WORD * self._bounds[: self._count + 1]
+        data = self._words[: self._bounds[self._count]].tobytes()
+        return Texts(data, bounds[:-1], bounds[:-1] + self._lengths[: self._count])
+
+    def number(self, texts: Texts) -> Ints:
+        if self._count + len(texts) > len(self._lengths):
+            self._grow(self._count + len(texts))
+        words = self._bounds[self._count] + (texts.stops - texts.starts).sum() // WORD + len(texts)
+        if words > len(self._words):
+            self._words = padded(self._words, 2 * words)
+        word_at = np.ndarray(len(texts.data) + 1, "<u8", texts.data + bytes(WORD), strides=(1,))
+        table = self._words, self._bounds, self._lengths, self._slots
+        numbers = np.empty(len(texts), np.int32)
+        spans = texts.starts.astype(np.int32), texts.stops.astype(np.int32)
+        self._count = _number(word_at, *spans, _FACTORS, table, self._count, numbers)
+        return numbers
+
+    def _grow(self, strings: int) -> None:
+        known, room = self.texts(), 2 << strings.bit_length()
+        self._bounds, self._lengths = np.zeros(room + 1, np.int32), np.zeros(room, np.int32)
+        self._slots, self._count = np.zeros(2 * room, np.int32), 0
+        self.number(known)
+
+
+@kernel
+def _number(
+    word_at: Keys,
+    starts: Ints,
+    stops: Ints,
+    factors: Keys,
+    table: tuple[Keys, Ints, Ints, Ints],
+    count: int,
+    numbers: Ints,
+) -> int:
+    """Each string is written past the last known one, and stays there if it is new."""
+    words, bounds, lengths, slots = table
+    for row in range(len(starts)):
+        start, length, end = starts[row], stops[row] - starts[row], bounds[count]
+        size, code = length // WORD + 1, np.uint64(0)
+        for i in range(size):
+            word = word_at[np.uintp(start + WORD * i)]
+            if i == size - 1:
+                word |= _ALL << np.uint64(8 * (length % WORD))
+            words[np.uintp(end + i)] = word
+            code += (word & _LOW) * factors[2 * i & 1023] + (word >> _HALF) * factors[
+                2 * i + 1 & 1023
+            ]
+        slot = np.intp((code ^ code >> _HALF) * factors[0] >> _HALF) & len(slots) - 1
+        while slots[slot]:
+            number = slots[slot] - 1
+            known, i = bounds[np.uintp(number)], 0
+            while i < size and words[np.uintp(known + i)] == words[np.uintp(end + i)]:
+                i += 1
+            if i == size:
+                break
+            slot = (slot + 1) & len(slots) - 1
+        else:
+            number, lengths[count] = count, length
+            count += 1
+            slots[slot], bounds[count] = count, end + size
+        numbers[row] = number
+    return count

@@ -1,0 +1,48 @@
+"""Strings in one buffer. Making a Python object of each would cost more than clustering it."""
+
+from collections.abc import Collection, Iterator
+
+import numpy as np
+
+from tagsim_core.arrays import Ints, boundaries
+
+
+class Texts(Collection[str]):
+    """String `i` is `data[starts[i]:stops[i]]`, in UTF-8. It is never changed.
+
+    >>> list(Texts.of(["bread", "", "süß"]).take(np.array([2, 0])))
+    ['süß', 'bread']
+    """
+
+    def __init__(self, data: bytes, starts: Ints, stops: Ints) -> None:
+        self.data, self.starts, self.stops = data, starts, stops
+
+    @staticmethod
+    def of(strings: Collection[str]) -> "Texts":
+        if isinstance(strings, Texts):
+            return strings
+        encoded = [string.encode("utf-8", "surrogatepass") for string in strings]
+        bounds = boundaries(np.fromiter(map(len, encoded), np.int32, len(encoded)))
+        return Texts(b"".join(encoded), bounds[:-1], bounds[1:])
+
+    def __len__(self) -> int:
+        return len(self.starts)
+
+    def __iter__(self) -> Iterator[str]:
+        data, spans = self.data, zip(self.starts.tolist(), self.stops.tolist(), strict=True)
+        return iter([data[start:stop].decode("utf-8", "surrogatepass") for start, stop in spans])
+
+    def __contains__(self, string: object) -> bool:
+        return string in list(self)
+
+    def take(self, rows: Ints) -> "Texts":
+        return Texts(self.data, self.starts[rows], self.stops[rows])
+
+    def replaced(self, rows: Ints, others: "Texts") -> "Texts":
+        starts, stops, end = self.starts.copy(), self.stops.copy(), len(self.data)
+        starts[rows], stops[rows] = end + others.starts, end + others.stops
+        return Texts(self.data + others.data, starts, stops)
+
+    def any_longer(self, characters: int) -> bool:
+        suspects = self.take(np.flatnonzero(self.stops - self.starts > characters))
+        return any(len(string) > characters for string in suspects)
