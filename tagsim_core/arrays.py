@@ -38,13 +38,6 @@ def entry_rows(bounds: Ints) -> Ints:
     return np.repeat(np.arange(len(bounds) - 1, dtype=np.int32), np.diff(bounds))
 
 
-def positions_in_runs(bounds: Ints, runs: Ints, longest: int = 2**30) -> tuple[Ints, Ints]:
-    """The positions that the chosen runs cover, and their boundaries once laid end to end."""
-    lengths = np.minimum(bounds[runs + 1] - bounds[runs], longest)
-    packed = boundaries(lengths)
-    return np.repeat(bounds[runs] - packed[:-1], lengths) + np.arange(packed[-1]), packed
-
-
 def unsigned(places: Ints) -> Places:
     """Numbers that are not negative, as a kernel likes them: it skips counting from the end."""
     return np.ascontiguousarray(places, np.int32).view(np.uint32)

@@ -1,9 +1,12 @@
 """A batch of documents as the learner sees it."""
 
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 
+from tagsim_core import luck
 from tagsim_core.arrays import Flags, Floats, Ints, Keys
 from tagsim_core.tagsets import TagSets
 
@@ -18,6 +21,13 @@ class Documents:
     times: Floats
     """Seconds since the epoch, or NaN."""
     deleted: Flags
+
+    @classmethod
+    def numbered(cls, tag_sets: Sequence[Collection[str]], first: int) -> Self:
+        """Documents without ids or times, which are known by their place in the stream."""
+        count = len(tag_sets)
+        keys = luck.hashed(first + np.arange(count))
+        return cls(keys, TagSets.of(tag_sets), np.full(count, np.nan), np.zeros(count, bool))
 
     def __len__(self) -> int:
         return len(self.keys)

@@ -15,7 +15,7 @@ HELD = 1000
 # A piece of a batch is no shorter than this, however soon a refit is due.
 MIN_PIECE = 100
 # From here on a routine refit is adopted later, when the corpus has grown by this share.
-MATURE, DELAY = 50_000, 0.2
+MATURE, DELAY = 50_000, 0.5
 
 
 class Driver:

@@ -4,15 +4,13 @@ from collections.abc import Collection, Iterable
 from itertools import islice
 from typing import Any, Literal, Self
 
-import numpy as np
-
-from tagsim_core import luck
 from tagsim_core.corpus import Corpus
 from tagsim_core.documents import Documents
 from tagsim_core.driver import Driver
 from tagsim_core.learner import Learner
 from tagsim_core.model import Model
 from tagsim_core.options import HalfLife, Options
+from tagsim_core.rehearsal import rehearse
 from tagsim_core.tagsets import TagSets
 from tagsim_core.vocabulary import tag_key
 
@@ -20,6 +18,9 @@ DEFAULT_HALF_LIFE = Options.half_life.length if Options.half_life else None
 BATCH = 5000
 # `learn_one` gathers documents into batches: this share of those before, up to a limit.
 GATHERED_SHARE, MAX_GATHERED = 0.125, 500
+
+# Now, so that no call stalls for it.
+rehearse()
 
 
 class TagSetKMeans:
@@ -132,10 +133,7 @@ class TagSetKMeans:
             self._feed(gathered)
 
     def _feed(self, tag_sets: list[Collection[str]]) -> None:
-        count = len(tag_sets)
-        keys = luck.hashed(self._learner.corpus.seen + np.arange(count))
-        times, deleted = np.full(count, np.nan), np.zeros(count, bool)
-        list(self._driver.feed(Documents(keys, TagSets.of(tag_sets), times, deleted)))
+        list(self._driver.feed(Documents.numbered(tag_sets, self._learner.corpus.seen)))
 
 
 def _checked(tags: Collection[str]) -> Collection[str]:

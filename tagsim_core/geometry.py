@@ -22,8 +22,8 @@ def unit(points: Floats) -> Floats:
 
 def weighted(documents: csr_array, rows: Ints, weights: Floats) -> csr_array:
     """Times the tag vectors, this gives the documents' points. `rows` finds each tag, or is -1."""
-    matrix = incidence(rows[documents.indices], documents.indptr, len(weights))
-    matrix.data = weights[matrix.indices]
+    matrix = incidence(rows.take(documents.indices), documents.indptr, len(weights))
+    matrix.data = weights.take(matrix.indices)
     return matrix
 
 

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.sparse import csr_array
 
-from tagsim_core.arrays import Ints
+from tagsim_core.arrays import Ints, boundaries
 from tagsim_core.compiled import kernel
 
 
@@ -16,6 +16,21 @@ def incidence(tags: Ints, bounds: Ints, width: int) -> csr_array:
     _drop_repeats(tags, bounds, np.zeros(width, np.int32))
     ones = np.ones(bounds[-1], np.float32)
     return csr_array((ones, tags[: bounds[-1]], bounds), (len(bounds) - 1, width))
+
+
+def runs(tags: Ints, bounds: Ints, rows: Ints, longest: int = 2**30) -> tuple[Ints, Ints]:
+    """The tags and bounds of these rows alone, each cut to its first `longest`."""
+    packed = boundaries(np.minimum(bounds[rows + 1] - bounds[rows], longest))
+    chosen = np.empty(packed[-1], np.int32)
+    _gather(tags, bounds[rows], packed, chosen)
+    return chosen, packed
+
+
+@kernel
+def _gather(tags: Ints, starts: Ints, bounds: Ints, chosen: Ints) -> None:
+    for row in range(len(starts)):
+        for at in range(bounds[row], bounds[row + 1]):
+            chosen[at] = tags[starts[row] - bounds[row] + at]
 
 
 @kernel

@@ -31,9 +31,18 @@ class Lexicon:
         return self._count
 
     def texts(self) -> Texts:
-        bounds = WORD * self._bounds[: self._count + 1]
+        starts = WORD * self._bounds[: self._count].astype(np.int64)
         data = self._words[: self._bounds[self._count]].tobytes()
-        return Texts(data, bounds[:-1], bounds[:-1] + self._lengths[: self._count])
+        return Texts(data, starts, starts + self._lengths[: self._count])
+
+    def warm(self) -> None:
+        """Read the table into the cache. In order, that takes far less than a miss a lookup."""
+        for array in (
+            self._slots,
+            self._bounds[: self._count],
+            self._words[: self._bounds[self._count]],
+        ):
+            array.max(initial=0)
 
     def number(self, texts: Texts) -> Ints:
         if self._count + len(texts) > len(self._lengths):
@@ -41,15 +50,16 @@ class Lexicon:
         words = self._bounds[self._count] + (texts.stops - texts.starts).sum() // WORD + len(texts)
         if words > len(self._words):
             self._words = padded(self._words, 2 * words)
-        word_at = np.ndarray(len(texts.data) + 1, "<u8", texts.data + bytes(WORD), strides=(1,))
+        data = texts.data + bytes(2 * WORD)
+        word_at = np.ndarray(len(data) - WORD, "<u8", data, strides=(1,))
         table = self._words, self._bounds, self._lengths, self._slots
         numbers = np.empty(len(texts), np.int32)
-        spans = texts.starts.astype(np.int32), texts.stops.astype(np.int32)
+        spans = texts.starts.astype(np.int64), texts.stops.astype(np.int64)
         self._count = _number(word_at, *spans, _FACTORS, table, self._count, numbers)
         return numbers
 
     def _grow(self, strings: int) -> None:
-        known, room = self.texts(), 2 << strings.bit_length()
+        known, room = self.texts(), 1 << strings.bit_length()
         self._bounds, self._lengths = np.zeros(room + 1, np.int32), np.zeros(room, np.int32)
         self._slots, self._count = np.zeros(2 * room, np.int32), 0
         self.number(known)

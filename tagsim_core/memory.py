@@ -7,9 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
-from tagsim_core.arrays import Flags, Floats, Ints, Keys, boundaries, looked_up, positions_in_runs
+from tagsim_core.arrays import Flags, Floats, Ints, Keys, looked_up
 from tagsim_core.compiled import kernel
-from tagsim_core.incidence import incidence
+from tagsim_core.incidence import incidence, runs
 
 # Long documents fill the memory sooner: it holds this many tags for each document of its cap.
 TAGS_PER_DOCUMENT = 32
@@ -65,8 +65,7 @@ class Memory:
 
     def matrix(self, rows: Ints, width: int, longest: int = 2**30) -> csr_array:
         """The tags of these rows, and of each at most its first `longest`."""
-        positions, bounds = positions_in_runs(self._bounds, rows, longest)
-        return incidence(self._tags[positions], bounds, width)
+        return incidence(*runs(self._tags, self._bounds, rows, longest), width)
 
     def lengths(self, rows: Ints) -> Ints:
         """As they came, with the tags that were evicted since."""
@@ -82,11 +81,9 @@ class Memory:
         lengths = np.diff(self._bounds[: self._length + 1])
         rows = np.flatnonzero(self.live[: self._length])[-self._cap :]
         rows = rows[np.cumsum(lengths[rows[::-1]])[::-1] <= TAGS_PER_DOCUMENT * self._cap]
-        kept = np.zeros(self._length, bool)
-        kept[rows] = True
-        tags = self._tags[: self._bounds[self._length]][np.repeat(kept, lengths)]
+        tags, bounds = runs(self._tags, self._bounds, rows)
         columns = self._keys[rows], self.stamps[rows], self.pair_factors[rows], self.clusters[rows]
-        return Rows(*columns, boundaries(lengths[rows]), tags)
+        return Rows(*columns, bounds, tags)
 
     def load(self, rows: Rows, spare: int = 0) -> None:
         self._clear(len(rows.keys) + spare)

@@ -1,5 +1,6 @@
 """A model between two refits: new tags get vectors, and the centres follow the stream."""
 
+from bisect import bisect_left
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 
@@ -7,9 +8,10 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from tagsim_core.arrays import Floats, Ints, looked_up, padded
-from tagsim_core.geometry import lengths, tally, unit, weighted
+from tagsim_core.geometry import lengths, tally, unit
+from tagsim_core.incidence import incidence
 from tagsim_core.model import MAX_NUMBERS, MIN_WIDTH, Assignments, Model
-from tagsim_core.sums import group_sums, product
+from tagsim_core.sums import add_to_groups, group_sums, product
 from tagsim_core.tagsets import TagSets
 from tagsim_core.vocabulary import Vocabulary
 
@@ -25,7 +27,9 @@ class OnlineModel:
         """Its centres and masses move, by replacement. Its tags stay."""
         self._vocabulary = vocabulary
         self._new_tags: list[str] = []
-        self._vectors, self._weights = model.vectors, model.tag_weights
+        self._new_vectors = model.vectors[:0]
+        """Apart from the model's, which are too many to copy. Their rows come after those."""
+        self._new_weight = model.tag_weights.max(initial=0)
         ids = vocabulary.find(model.tags)
         self._rows = np.full(len(vocabulary), -1, np.int32)
         self._rows[ids[ids >= 0]] = np.flatnonzero(ids >= 0)
@@ -44,24 +48,30 @@ class OnlineModel:
         return self._rows
 
     def predict(self, tags: TagSets) -> Assignments:
-        documents = tags.matrix(self._find(tags.spellings), len(self._weights))
-        documents.data = self._weights[documents.indices]
-        return self.fitted.assignments(*self.fitted.locate(product(documents, self._vectors)))
+        points = self._points(self._find(tags.spellings).take(tags.entries), tags.bounds)
+        return self.fitted.assignments(*self.fitted.locate(points))
 
     def predict_one(self, tags: Sequence[str]) -> int:
         """The same cluster as `predict` gives, without the fixed cost of a sparse matrix."""
         rows = sorted(set(self._find(tags).tolist()) - {-1})
         if not rows:
             return -1
-        point = self._weights.take(rows) @ self._vectors.take(rows, axis=0)
-        row = self.fitted.locate(point[None])[0][0]
-        return -1 if row < 0 else int(self.fitted.ids[row])
+        model, old = self.fitted, bisect_left(rows, len(self.fitted.tags))
+        point = model.tag_weights.take(rows[:old]) @ model.vectors.take(rows[:old], axis=0)
+        for new in rows[old:]:
+            point += self._new_weight * self._new_vectors[new - len(model.tags)]
+        row = model.locate(point[None])[0][0]
+        return -1 if row < 0 else int(model.ids[row])
 
     def learn(self, documents: csr_array, fading: float) -> Assignments:
         """Assign documents, and move each centre to the mean of its faded mass and its new ones."""
         model = self.fitted
-        points = self._points(documents)
-        self._place_new_tags(documents, points)
+        rows = self.rows().take(documents.indices)
+        points = self._points(rows, documents.indptr)
+        unknown = np.flatnonzero(rows < 0)
+        self._place_new_tags(
+            documents.indices[unknown], _rows_of(unknown, documents.indptr), points
+        )
         groups, similarities = model.locate(points)
         pulls = 1 / lengths(points) if model.metric == "cosine" else np.ones(len(points))
         if (count := len(model.ids)) > 0:
@@ -73,10 +83,13 @@ class OnlineModel:
         return model.assignments(groups, similarities)
 
     def frozen(self) -> Model:
-        """With the new tags. Their rows are never written again, so they can be shared."""
-        tags = self.fitted.tags + self._new_tags
-        vectors, weights = self._vectors[: len(tags)], self._weights[: len(tags)]
-        return replace(self.fitted, tags=tags, vectors=vectors, tag_weights=weights)
+        """With the new tags."""
+        model, tags = self.fitted, self.fitted.tags + self._new_tags
+        if not self._new_tags:
+            return model
+        vectors = np.concatenate([model.vectors, self._new_vectors[: len(self._new_tags)]])
+        weights = padded(model.tag_weights, len(tags), self._new_weight)
+        return replace(model, tags=tags, vectors=vectors, tag_weights=weights)
 
     def _find(self, spellings: Collection[str]) -> Ints:
         ids = self._vocabulary.find(spellings)
@@ -88,32 +101,39 @@ class OnlineModel:
     def _find_absent(self, spellings: Collection[str]) -> Ints:
         return looked_up(self._absent_rows, self._absent.find(spellings))
 
-    def _points(self, documents: csr_array) -> Floats:
-        return product(weighted(documents, self.rows(), self._weights), self._vectors)
+    def _points(self, rows: Ints, bounds: Ints) -> Floats:
+        """Of documents whose tags have these rows, or -1."""
+        model, old = self.fitted, len(self.fitted.tags)
+        documents = incidence(rows, bounds, old + len(self._new_tags))
+        new = np.flatnonzero(documents.indices >= old)
+        vectors = self._new_vectors[documents.indices[new] - old]
+        documents.indices[new] = 0
+        documents.data = model.tag_weights.take(documents.indices)
+        documents.data[new] = 0
+        points = product(documents, model.vectors)
+        return self._add_new(points, vectors, _rows_of(new, documents.indptr))
 
-    def _place_new_tags(self, documents: csr_array, points: Floats) -> None:
+    def _add_new(self, points: Floats, vectors: Floats, holders: Ints) -> Floats:
+        return add_to_groups(points, vectors, holders, np.full(len(holders), self._new_weight))
+
+    def _place_new_tags(self, sightings: Ints, holders: Ints, points: Floats) -> None:
         """Put each new tag where its documents lie, and add it to their points."""
-        unknown = np.flatnonzero(self._rows[documents.indices] < 0)
-        used, width = len(self.fitted.tags) + len(self._new_tags), points.shape[1]
-        room = (MAX_NUMBERS + SPARE_NUMBERS) // max(width, MIN_WIDTH) - used
-        if not len(unknown) or not width or room <= 0:
+        used, width = len(self._new_tags), points.shape[1]
+        room = (MAX_NUMBERS + SPARE_NUMBERS) // max(width, MIN_WIDTH) - len(self.fitted.tags) - used
+        if not len(sightings) or not width or room <= 0:
             return
-        holders = np.searchsorted(documents.indptr, unknown, side="right") - 1
-        tags, columns = np.unique(documents.indices[unknown], return_inverse=True)
-        ones = np.ones(len(unknown), np.float32)
-        holding = csr_array((ones, (columns, holders)), (len(tags), len(points)))
+        tags, columns = np.unique(sightings, return_inverse=True)
+        holding = csr_array((np.ones(len(holders)), (columns, holders)), (len(tags), len(points)))
         vectors = unit(product(holding, points))
         found = np.flatnonzero(lengths(vectors) > 0.5)[:room]
-        if not len(found):
-            return
-        if used + len(found) > len(self._vectors):
-            # Untouched pages cost nothing, so this is sized once for the cap.
-            grown = np.empty((used + room, width), np.float32)
-            grown[:used] = self._vectors
-            self._vectors = grown
-            self._weights = padded(self._weights, len(grown), self._weights.max())
-        new = np.arange(used, used + len(found), dtype=np.int32)
-        self._vectors[new], self._rows[tags[found]] = vectors[found], new
+        if used + len(found) > len(self._new_vectors):
+            self._new_vectors = padded(self._new_vectors, 2 * used + len(found))
+        self._new_vectors[used : used + len(found)] = vectors[found]
+        self._rows[tags[found]] = len(self.fitted.tags) + used + np.arange(len(found))
         self._new_tags += map(self._vocabulary.spellings.__getitem__, tags[found].tolist())
-        changed = np.unique(holders)
-        points[changed] = self._points(documents[changed])
+        placed = self._rows[sightings] >= 0
+        self._add_new(points, vectors[columns[placed]], holders[placed])
+
+
+def _rows_of(entries: Ints, bounds: Ints) -> Ints:
+    return np.searchsorted(bounds, entries, side="right") - 1

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from tagsim_core.arrays import Floats
+from tagsim_core.arrays import Floats, padded
 from tagsim_core.corpus import Corpus
 from tagsim_core.model import Model
 from tagsim_core.prominence import bursting
@@ -20,8 +20,8 @@ WINDOW = 4000
 CHECK_EVERY = 250
 # A refit is dear, and in a large vocabulary some tags burst by chance. So each needs more.
 EXTRA_SIGHTINGS = 1
-# This many sightings of bursting tags may be a new topic.
-BURST_SIGHTINGS = 100
+# This many sightings of bursting tags may be a new topic, on top of what chance would give.
+BURST_SIGHTINGS, CHANCE_MARGIN = 100, 1.25
 
 # Early refits are rationed, because in some streams there is always something new.
 MAX_TOKENS = 3
@@ -100,10 +100,19 @@ class Schedule:
         corpus, (then, time) = self._corpus, self._marks[0]
         fresh = corpus.counts.tags.copy()
         fresh[: len(then)] -= then * 2 ** (time - corpus.ageing.now)
-        usual = np.zeros(len(fresh))
-        usual[: len(self._base)] = self._base * (fresh.sum() / max(self._base.sum(), 1))
-        news = bursting(fresh - EXTRA_SIGHTINGS, usual)
-        if fresh[news].sum() < BURST_SIGHTINGS:
+        base = padded(self._base, len(fresh))
+        if (sightings := self._news(fresh, base)) < BURST_SIGHTINGS:
             return False
-        news[self._model.named_tags(corpus.vocabulary)] = False
-        return bool(fresh[news].sum() >= BURST_SIGHTINGS)
+        # In a long tail some tags always burst. Dealing the sightings at random shows how many.
+        both = np.maximum(base + fresh, 0)
+        share = np.clip(fresh.sum() / both.sum(), 0, 1)
+        dealt = np.random.default_rng(corpus.seen).binomial(both.round().astype(int), share)
+        by_chance = self._news(dealt, np.maximum(both - dealt, 0)) if base.any() else 0
+        return sightings >= BURST_SIGHTINGS + CHANCE_MARGIN * by_chance
+
+    def _news(self, fresh: Floats, base: Floats) -> float:
+        """The sightings of bursting tags that no cluster is known by."""
+        news = bursting(fresh - EXTRA_SIGHTINGS, base * (fresh.sum() / max(base.sum(), 1)))
+        if news.any():
+            news[self._model.named_tags(self._corpus.vocabulary)] = False
+        return float(fresh[news].sum())

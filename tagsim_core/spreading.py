@@ -60,7 +60,7 @@ def factored(walk: csr_array, sketch: Floats) -> Floats:
     block = precise.T @ precise
     kept, factor = pivoted_cholesky(block, MIN_PIVOT * block.diagonal().max())
     solver = solve_triangular(factor, np.eye(len(kept)), lower=True, check_finite=False)
-    return product(walk, product(walk, precise[:, kept] @ solver.T))
+    return product(walk, product(walk, precise.take(kept, axis=1) @ solver.T))
 
 
 def spread(factor: Floats, directions: float, powers: Floats) -> Floats:
@@ -76,11 +76,11 @@ def spread(factor: Floats, directions: float, powers: Floats) -> Floats:
     power = powers[left >= directions].max(initial=powers[0])
     weights = values**power
     kept = weights >= NEGLIGIBLE
-    vectors: Floats = factor @ (axes * np.sqrt(weights / squares))[:, kept]
-    return vectors.astype(np.float32)
+    vectors: Floats = factor @ (axes * np.sqrt(weights / squares))[:, kept].astype(np.float32)
+    return vectors
 
 
 def _by_degree(links: Floats, rows: Ints, columns: Ints, count: int) -> Floats:
     scale = (np.maximum(np.bincount(rows, links, count), TINY) ** -0.5).astype(np.float32)
-    strengths: Floats = links * (scale[rows] * scale[columns])
+    strengths: Floats = links * (scale.take(rows) * scale.take(columns))
     return strengths

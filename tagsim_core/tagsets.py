@@ -4,15 +4,14 @@ from collections import defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from itertools import chain, count
-from typing import TYPE_CHECKING, Self
+from typing import Self
 
 import numpy as np
+from scipy.sparse import csr_array
 
-from tagsim_core.arrays import Ints, boundaries, positions_in_runs
+from tagsim_core.arrays import Ints, boundaries
+from tagsim_core.incidence import incidence, runs
 from tagsim_core.texts import Texts
-
-if TYPE_CHECKING:
-    from scipy.sparse import csr_array
 
 
 @dataclass(frozen=True)
@@ -58,17 +57,12 @@ class TagSets:
 
     def take(self, rows: Ints) -> "TagSets":
         """The chosen sets alone, numbered as `of` would number them."""
-        positions, bounds = positions_in_runs(self.bounds, rows)
-        used, first, entries = np.unique(
-            self.entries[positions], return_index=True, return_inverse=True
-        )
-        order = np.argsort(first)
-        spellings = self.spellings.take(used[order])
-        return TagSets(spellings, np.argsort(order).astype(np.int32)[entries], bounds)
+        entries, bounds = runs(self.entries, self.bounds, rows)
+        used = incidence(entries, bounds[[0, -1]], len(self.spellings)).indices
+        numbers = np.empty(len(self.spellings), np.int32)
+        numbers[used] = np.arange(len(used))
+        return TagSets(self.spellings.take(used), numbers.take(entries), bounds)
 
-    def matrix(self, columns: Ints, width: int) -> "csr_array":
+    def matrix(self, columns: Ints, width: int) -> csr_array:
         """The sets as rows of ones. `columns` places each spelling, or drops it with -1."""
-        # Readers use this class without ever needing SciPy, which is slow to import.
-        from tagsim_core.incidence import incidence
-
-        return incidence(columns[self.entries], self.bounds, width)
+        return incidence(columns.take(self.entries), self.bounds, width)

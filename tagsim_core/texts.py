@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterator
 
 import numpy as np
 
-from tagsim_core.arrays import Ints, boundaries
+from tagsim_core.arrays import Ints
 
 
 class Texts(Collection[str]):
@@ -22,8 +22,9 @@ class Texts(Collection[str]):
         if isinstance(strings, Texts):
             return strings
         encoded = [string.encode("utf-8", "surrogatepass") for string in strings]
-        bounds = boundaries(np.fromiter(map(len, encoded), np.int32, len(encoded)))
-        return Texts(b"".join(encoded), bounds[:-1], bounds[1:])
+        lengths = np.fromiter(map(len, encoded), np.int64, len(encoded))
+        stops = np.cumsum(lengths)
+        return Texts(b"".join(encoded), stops - lengths, stops)
 
     def __len__(self) -> int:
         return len(self.starts)

@@ -21,14 +21,16 @@ def with_documents(
 ) -> csr_array:
     """The faded counts plus the pairs in the documents, without those below `least`."""
     width, holders = documents.shape[1], documents.tocsc()
-    new_at_most = int(np.square(np.diff(documents.indptr), dtype=np.int64).sum()) // 2
-    new = _room(width, min(triangle.nnz + new_at_most, width * width // 2))
     old = unsigned(padded(triangle.indptr, width + 1, triangle.nnz)), *_rows(triangle)[1:]
+    by_tag = unsigned(holders.indptr), unsigned(holders.indices), weights
     starts = unsigned(documents.indptr)
     passed = starts, starts.copy(), np.empty(documents.nnz, np.uint32)
     scratch = np.zeros(width), np.empty(width + documents.nnz + 1, np.uint32)
-    by_tag = unsigned(holders.indptr), unsigned(holders.indices), weights
-    _add_rows(old, fading, by_tag, least, passed, scratch, new)
+    # Few pairs are new, so room for all would be mostly wasted. It grows if it has to.
+    new, done = _room(width, triangle.nnz + 2 * width), 0
+    while (done := _add_rows(old, fading, by_tag, least, passed, scratch, new, done)) < width:
+        for array in new[1:]:
+            array.resize(len(array) * 5 // 4 + width, refcheck=False)
     return _matrix(new, width)
 
 
@@ -57,7 +59,6 @@ def _rows(matrix: csr_array) -> _Rows:
 
 
 def _room(rows: int, entries: int) -> _Rows:
-    # Untouched pages cost nothing, so a loose bound will do.
     return np.zeros(rows + 1, np.uint32), np.empty(entries + 1, np.uint32), np.empty(entries + 1)
 
 
@@ -79,18 +80,22 @@ def _add_rows(
     passed: tuple[Places, Places, Places],
     scratch: tuple[Floats, Places],
     new: _Rows,
-) -> None:
+    first: int,
+) -> int:
     """Gustavson's product: each row is summed in a dense array, then read where it was touched.
 
     Each document lists its tags as their rows are passed, so the list is a row's partners in it.
+    Returns the first row that there was no room for.
     """
     old_bounds, old_partners, old_counts = old
     holder_bounds, holders, weights = by_tag
     starts, stops, earlier = passed
     sums, touched = scratch
     bounds, partners, counts = new
-    filled = np.uintp(0)
-    for tag in range(len(sums)):
+    filled = np.uintp(bounds[first])
+    for tag in range(first, len(sums)):
+        if tag >= len(partners) - np.intp(filled):
+            return tag
         met = np.uintp(0)
         for at in range(old_bounds[tag], old_bounds[tag + 1]):
             touched[met] = old_partners[at]
@@ -110,6 +115,7 @@ def _add_rows(
             filled += np.uintp(sums[partner] >= least)
             sums[partner] = 0
         bounds[tag + 1] = filled
+    return len(sums)
 
 
 @kernel

@@ -14,6 +14,8 @@ from tagsim_core.texts import Texts
 
 # Below this many spellings at once, numpy's overhead outweighs the shortcut.
 SHORTCUT_FROM = 100
+# Looking up this share of all spellings touches most of their table anyway.
+WARM_FROM = 0.05
 # Spellings without end must not fill the memory, so past this many the shortcut starts again.
 MET_PER_TAG, MIN_MET = 2, 50_000
 
@@ -73,6 +75,8 @@ class Vocabulary:
         with _SHORTCUTS:
             if len(self._met) > MET_PER_TAG * len(self) + MIN_MET:
                 self._met, self._met_ids = Lexicon(), self._met_ids[:0]
+            if len(texts) > WARM_FROM * len(self._met):
+                self._met.warm()
             met = self._met.number(texts)
             self._met_ids = padded(self._met_ids, len(self._met), -1)
             ids = self._met_ids[met]

@@ -1,10 +1,19 @@
 import os
 import subprocess
+from tempfile import TemporaryDirectory
 
 import pytest
 
 from tests.support.kafka import Stream
 from tests.support.processes import BROKER, Broker, Service
+
+# In the tests and all that they start, a kernel that leaves its arrays raises.
+CHECKED_KERNELS = TemporaryDirectory()
+os.environ |= {"NUMBA_BOUNDSCHECK": "1", "NUMBA_CACHE_DIR": CHECKED_KERNELS.name}
+
+
+def pytest_unconfigure():
+    CHECKED_KERNELS.cleanup()
 
 
 @pytest.fixture(scope="session")

@@ -1,3 +1,4 @@
+import pickle
 import random
 from collections import Counter
 from itertools import permutations
@@ -9,7 +10,7 @@ from tagsim_core import counts
 from tagsim_core.corpus import MAX_PAIRED_TAGS, Corpus
 from tagsim_core.options import HalfLife, Options
 from tagsim_core.tagsets import TagSets
-from tagsim_core.vocabulary import Vocabulary, tag_key
+from tagsim_core.vocabulary import MIN_MET, Vocabulary, tag_key
 from tests.support.documents import all_pairs, batch_of
 
 EXACT = Options(half_life=None)
@@ -197,6 +198,14 @@ def test_long_lookups_agree_with_short_ones_as_the_vocabulary_grows():
         spellings = [rng.choice(["t", "T", "#t"]) + str(rng.randrange(size)) for _ in range(size)]
         assert vocabulary.find(spellings).tolist() == [vocabulary.find([s])[0] for s in spellings]
         vocabulary.add(spellings)
+
+
+def test_endless_spellings_of_few_tags_take_bounded_memory():
+    vocabulary = Vocabulary(["bread"])
+    for start in range(0, 4 * MIN_MET, 5000):
+        found = vocabulary.find(["BREAD", *map(str, range(start, start + 5000))])
+        assert found.tolist() == [0] + [-1] * 5000
+    assert len(pickle.dumps(vocabulary)) < 100 * MIN_MET
 
 
 def test_every_key_is_its_own_key():

@@ -126,6 +126,23 @@ def test_a_refit_is_due_on_growth_or_news_but_not_on_more_of_the_same():
     assert learner.due
 
 
+def test_the_chance_bursts_of_a_long_tail_are_no_news_and_hide_none():
+    random = np.random.default_rng(0)
+
+    def tail(count):
+        return [
+            [f"t{n}" for n in tags] for tags in (60_000 ** random.random((count, 12))).astype(int)
+        ]
+
+    learner = Learner(Options(k=20))
+    learn(learner, tail(20_000))
+    learner.adopt(refit(learner.evidence()))
+    learn(learner, tail(20_000))
+    assert not learner.schedule.urgent
+    learn(learner, planted(1, 300, name="news")[0])
+    assert learner.schedule.urgent
+
+
 def test_hurries_are_rationed():
     learner, granted = fitted().learner, 0
     for _ in range(20):
@@ -157,7 +174,7 @@ def test_only_the_first_documents_are_assigned_by_a_model_that_saw_them():
 
 
 def test_an_executor_changes_no_output():
-    tag_sets = planted(4, 10_000)[0] * 13
+    tag_sets = planted(4, 10_000)[0] * 16
     with ThreadPoolExecutor(1) as executor:
         streams = [Stream(k=4), Stream(executor, k=4)]
         for stream in streams:

@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from itertools import accumulate
 
+import numpy as np
+
 MAX_RECORD_BYTES = 4 * 2**20
 MAX_DEPTH = 256
 """Far below Python's recursion limit, so that the verdict never depends on the caller's stack."""
@@ -34,4 +36,5 @@ def excess(json: bytes) -> str | None:
 
 def excessive(records: Sequence[bytes]) -> list[int]:
     """The positions of the records that pass a limit."""
-    return [row for row, json in enumerate(records) if len(json) > _SURELY_FITS and excess(json)]
+    sizes = np.fromiter(map(len, records), np.intp, len(records))
+    return [row for row in np.flatnonzero(sizes > _SURELY_FITS).tolist() if excess(records[row])]

@@ -16,6 +16,7 @@ from tagsim_core.tagsets import TagSets
 from tagsim_core.texts import Texts
 
 _QUOTE, _BACKSLASH, _OPEN, _CLOSE, _COMMA, _SPACE = b'"\\[], '
+_MAX_BYTES = 2**26
 _strings = msgspec.json.Decoder(list[str]).decode
 
 
@@ -31,10 +32,8 @@ class TagArrays:
         if b"\\" in json:
             # Now every quote starts or ends a string.
             json = json.replace(b"\\\\", b"\\u005c").replace(b'\\"', b"\\u0022")
-        try:
-            json.decode()
-        except UnicodeDecodeError:
-            json = bytes(len(values))  # Reading each record alone will find the one to blame.
+        if len(json) > _MAX_BYTES or not _is_utf8(json):
+            json = bytes(len(values))  # Reading each record alone will find the ones to blame.
         quotes, lengths = np.empty(len(json) + 1, np.int32), np.empty(len(values), np.int32)
         found = _find_strings(np.frombuffer(json, np.uint8), quotes, lengths)
         tags = Texts(json, quotes[:found:2] + 1, quotes[1:found:2])
@@ -45,6 +44,14 @@ class TagArrays:
     def sets(self) -> TagSets:
         entries, lengths = np.concatenate(self._entries), np.concatenate(self._lengths)
         return TagSets(_unescaped(self._lexicon.texts()), entries, boundaries(lengths))
+
+
+def _is_utf8(json: bytes) -> bool:
+    try:
+        json.decode()
+    except UnicodeDecodeError:
+        return False
+    return True
 
 
 def _unescaped(tags: Texts) -> Texts:
