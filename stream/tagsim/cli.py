@@ -6,7 +6,7 @@ from importlib import import_module
 import click
 
 from tagsim.errors import TagsimError
-from tagsim.processes import keep_freed_memory
+from tagsim.processes import keep_freed_memory, spare_the_collector
 
 # Listed here so that `--help` imports none of them.
 COMMANDS = {
@@ -56,3 +56,4 @@ def main() -> None:
     # The products are small, so more BLAS threads only spin and take the second core.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     keep_freed_memory()
+    spare_the_collector()

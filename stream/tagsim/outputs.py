@@ -1,6 +1,7 @@
 """The records that tagsim emits: assignments and cluster updates."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from datetime import UTC, datetime
 from itertools import repeat
 from typing import Any, Literal
@@ -11,6 +12,9 @@ import numpy as np
 from tagsim_core.arrays import Flags
 from tagsim_core.census import Cluster, WeightedTag
 from tagsim_core.model import Assignments, Model
+
+# Records are made this many at a time, so that they are written and freed while in cache.
+SLICE = 1000
 
 Event = Literal["created", "updated", "merged", "split", "retired"]
 
@@ -40,12 +44,24 @@ class Update(msgspec.Struct, omit_defaults=True, rename={"parent": "from"}):
 json_lines = msgspec.json.Encoder().encode_lines
 
 
-def assignment_records(ids: list[str], deleted: Flags, found: Assignments) -> list[Assignment]:
-    clusters = found.clusters.astype(object)
-    clusters[found.clusters < 0] = None
-    similarities = np.round(found.similarities.astype(float), 4).tolist()
-    columns = ids, clusters.tolist(), similarities, repeat(found.model), deleted.tolist()
-    return list(map(Assignment, *columns))
+@dataclass(frozen=True)
+class Assigned:
+    """Assignments in columns."""
+
+    ids: list[str]
+    deleted: Flags
+    found: Assignments
+
+    def records(self, rows: slice = slice(None)) -> list[Assignment]:
+        clusters, model = self.found.clusters[rows], self.found.model
+        named = np.where(clusters < 0, np.array(None), clusters).tolist()
+        similarities = np.round(self.found.similarities[rows].astype(float), 4).tolist()
+        columns = self.ids[rows], named, similarities, repeat(model), self.deleted[rows].tolist()
+        return list(map(Assignment, *columns))
+
+    def lines(self) -> bytes:
+        slices = (slice(start, start + SLICE) for start in range(0, len(self.ids), SLICE))
+        return b"".join(map(json_lines, map(self.records, slices)))
 
 
 def cluster_updates(

@@ -8,7 +8,7 @@ import sys
 from multiprocessing import parent_process
 from threading import Thread
 
-_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD, _M_ARENA_MAX = -1, -3, -8
 
 
 def spare_the_collector() -> None:
@@ -20,6 +20,7 @@ def spare_the_collector() -> None:
 def keep_freed_memory() -> None:
     """By default glibc returns each batch's arrays to the kernel, and faults them in again."""
     if sys.platform == "linux" and (mallopt := getattr(ctypes.CDLL(None), "mallopt", None)):
+        mallopt(_M_ARENA_MAX, 1)
         mallopt(_M_MMAP_THRESHOLD, 32 * 2**20)
         mallopt(_M_TRIM_THRESHOLD, 128 * 2**20)
 

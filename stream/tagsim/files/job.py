@@ -16,7 +16,7 @@ import click
 from tagsim.batch import Batch
 from tagsim.files.progress import Tally
 from tagsim.files.run import Run, covering
-from tagsim.outputs import Assignment, json_lines
+from tagsim.outputs import Assigned, json_lines
 from tagsim.processes import spare_the_collector
 from tagsim.state.folder import open_folder
 from tagsim.state.ledger import Ledger
@@ -26,6 +26,7 @@ from tagsim.terminal import printable
 from tagsim_core.learner import Learner
 from tagsim_core.model import Model
 from tagsim_core.options import Options
+from tagsim_core.rehearsal import rehearse
 
 SUMMARY_CLUSTERS = 20
 
@@ -39,6 +40,7 @@ class Job:
     options: Options
 
     def run(self, source: Iterable[tuple[Batch, int]], *, stream: bool) -> None:
+        rehearse()  # While the reader starts.
         spare_the_collector()
         sys.setswitchinterval(0.0005)
         tally = Tally(self.files)
@@ -66,9 +68,9 @@ class Job:
             made = (
                 run.stream(chain(first, batches), refit=bool(store)) if stream else run.whole(first)
             )
-            for records in made:
+            for assigned in made:
                 model = ledger.learner.model
-                _write(output, _readable(records, model) if to_terminal else json_lines(records))
+                _write(output, _readable(assigned, model) if to_terminal else assigned.lines())
             if store:
                 asyncio.run(ledger.save(store, run.head))
 
@@ -85,12 +87,12 @@ def _write(file: IO[bytes], data: bytes) -> None:
     file.flush()
 
 
-def _readable(records: list[Assignment], model: Model) -> bytes:
+def _readable(assigned: Assigned, model: Model) -> bytes:
     labels = dict(zip(model.ids.tolist(), model.labels, strict=True))
     lines = (
         f"{record.id:<24} {record.cluster:>4} {record.similarity:.2f} {labels[record.cluster]}"
         if record.cluster is not None
         else f"{record.id:<24}    - {'deleted' if record.deleted else 'fits nothing'}"
-        for record in records
+        for record in assigned.records()
     )
     return "".join(f"{printable(line)}\n" for line in lines).encode()

@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from tagsim.batch import Batch
-from tagsim.outputs import Assignment, Update, assignment_records
+from tagsim.outputs import Assigned, Update
 from tagsim.state.ledger import Ledger
 from tagsim.state.schema import Head
 from tagsim_core.driver import Driver
@@ -35,18 +35,18 @@ class Run:
         self.head, self._ledger, self._tell = head, ledger, tell
         self._learner, self._driver = ledger.learner, Driver(ledger.learner, spare)
 
-    def stream(self, batches: Iterable[Batch], *, refit: bool) -> Iterator[list[Assignment]]:
+    def stream(self, batches: Iterable[Batch], *, refit: bool) -> Iterator[Assigned]:
         """Each assignment as it is made. `refit` makes one more model at the end."""
         for batch in batches:
             start = 0
             for found in self._announcing(self._driver.feed(batch.documents)):
                 rows = slice(start, start := start + len(found))
-                yield assignment_records(batch.ids[rows], batch.documents.deleted[rows], found)
+                yield Assigned(batch.ids[rows], batch.documents.deleted[rows], found)
         if refit:
             list(self._announcing(self._driver.finish()))
         self._announce()
 
-    def whole(self, batches: Sequence[Batch]) -> Iterator[list[Assignment]]:
+    def whole(self, batches: Sequence[Batch]) -> Iterator[Assigned]:
         """Each assignment under the last model."""
         for batch in batches:
             list(self._announcing(self._driver.feed(batch.documents)))
@@ -55,7 +55,7 @@ class Run:
         self._announce()
         for batch in batches:
             found = self._learner.predict(batch.documents.tags)
-            yield assignment_records(batch.ids, batch.documents.deleted, found)
+            yield Assigned(batch.ids, batch.documents.deleted, found)
 
     def _announcing(self, steps: Iterable[Assignments | Model]) -> Iterator[Assignments]:
         """A new model is announced with the first documents that it assigns, as in the service."""

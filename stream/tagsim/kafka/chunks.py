@@ -1,20 +1,19 @@
 """Values of any size, as records that any broker takes."""
 
-from collections.abc import Iterator
-
+import numpy as np
 from aiokafka import ConsumerRecord
 
-from tagsim.kafka.sending import Record
+from tagsim.kafka.records import Column, Records
 from tagsim.state.format import damaged
 
 CHUNK_BYTES = 500_000
 
 
-def chunks(name: str, data: bytes) -> Iterator[Record]:
+def chunks(name: str, data: memoryview) -> Records:
     """Records keyed `name/index/count`."""
-    starts = range(0, len(data), CHUNK_BYTES)
-    for index, start in enumerate(starts):
-        yield f"{name}/{index}/{len(starts)}".encode(), data[start : start + CHUNK_BYTES], []
+    starts = np.arange(0, len(data), CHUNK_BYTES)
+    keys = Column.of([f"{name}/{index}/{len(starts)}".encode() for index in range(len(starts))])
+    return Records.bare(keys, Column.within(data, starts, np.diff(starts, append=len(data))))
 
 
 class Assembler:

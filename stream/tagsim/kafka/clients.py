@@ -4,9 +4,9 @@ import asyncio
 import ssl
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import AbstractAsyncContextManager, asynccontextmanager, suppress
-from typing import Any, TypeVar
+from typing import Any, TypeAlias, TypeVar
 
-from aiokafka import AIOKafkaConsumer, AIOKafkaProducer, errors
+from aiokafka import AIOKafkaClient, AIOKafkaConsumer, AIOKafkaProducer, errors
 from aiokafka.admin import AIOKafkaAdminClient
 from aiokafka.conn import collect_hosts, create_conn
 
@@ -16,7 +16,6 @@ from tagsim.kafka.settings import KafkaSettings
 # aiokafka retries for ever while a broker is away, so whatever waits on one has a deadline.
 DEADLINE = 20.0
 CLOSE_DEADLINE = 1.0
-BATCH_BYTES = 512 * 1024
 
 TRANSIENT = (errors.KafkaError, TimeoutError, ConnectionError)
 """What a new connection may cure."""
@@ -27,7 +26,8 @@ FORBIDDEN = (
     errors.TransactionalIdAuthorizationFailed,
 )
 
-Client = TypeVar("Client", AIOKafkaConsumer, AIOKafkaProducer, AIOKafkaAdminClient)
+Client = TypeVar("Client")
+_Step: TypeAlias = Callable[[], Awaitable[None]]
 _closing: set[asyncio.Task[None]] = set()
 
 
@@ -38,29 +38,35 @@ def consumer(kafka: KafkaSettings, **settings: Any) -> AbstractAsyncContextManag
         "auto_offset_reset": "none",
     }
     client = AIOKafkaConsumer(**kafka.client() | defaults | settings)
-    return _running(client, client.stop)
+    return _running(client, client.start, client.stop)
 
 
 def producer(kafka: KafkaSettings, **settings: Any) -> AbstractAsyncContextManager[Any]:
-    defaults = {"enable_idempotence": True, "max_batch_size": BATCH_BYTES}
+    defaults = {"enable_idempotence": True}
     client = AIOKafkaProducer(**kafka.client() | defaults | settings)
-    return _running(client, client.stop)
+    return _running(client, client.start, client.stop)
 
 
 def admin(kafka: KafkaSettings) -> AbstractAsyncContextManager[Any]:
     client = AIOKafkaAdminClient(**kafka.client())
-    return _running(client, client.close)
+    return _running(client, client.start, client.close)
+
+
+def bare(kafka: KafkaSettings) -> AbstractAsyncContextManager[Any]:
+    """Connections and metadata, for requests of our own."""
+    client = AIOKafkaClient(**kafka.client())
+    return _running(client, client.bootstrap, client.close)
 
 
 @asynccontextmanager
-async def _running(client: Client, stop: Callable[[], Awaitable[None]]) -> AsyncIterator[Client]:
+async def _running(client: Client, start: _Step, stop: _Step) -> AsyncIterator[Client]:
     async def close() -> None:
         with suppress(Exception):
             await stop()
 
     try:
         async with asyncio.timeout(DEADLINE):
-            await client.start()
+            await start()
         yield client
     finally:
         # Closing flushes, which takes as long as the broker is away. It may finish later.

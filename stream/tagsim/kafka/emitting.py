@@ -1,11 +1,10 @@
 """A commit's assignments, updates and rejected records, as records of the output topics."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass
 
 from aiokafka import TopicPartition
 
-from tagsim.kafka.sending import Record, by_key
+from tagsim.kafka.records import Column, Headers, Records, by_key
 from tagsim.kafka.settings import KafkaSettings
 from tagsim.outputs import json_lines
 from tagsim.state.store import Commit, Rejected
@@ -21,23 +20,23 @@ class Emitter:
     partitions: dict[str, int]
     rejected_limit: int
 
-    def records(self, commit: Commit) -> dict[TopicPartition, Iterable[Record]]:
-        ids = [assignment.id.encode() for assignment in commit.assignments]
-        clusters = [b"%d" % update.cluster for update in commit.updates]
-        records = self._keyed("assignments", ids, json_lines(commit.assignments))
-        records |= self._keyed("clusters", clusters, json_lines(commit.updates))
+    def records(self, commit: Commit) -> dict[TopicPartition, Records]:
+        records: dict[TopicPartition, Records] = {}
+        if commit.assigned:
+            records |= self._keyed("assignments", commit.assigned.ids, commit.assigned.lines())
+        if commit.updates:
+            clusters = [str(update.cluster) for update in commit.updates]
+            records |= self._keyed("clusters", clusters, json_lines(commit.updates))
         if commit.rejected:
             rejected = TopicPartition(self.kafka.topic("rejected"), 0)
-            records[rejected] = map(self._rejected, commit.rejected)
+            records[rejected] = Records.of(list(map(self._rejected, commit.rejected)))
         return records
 
-    def _keyed(
-        self, role: str, keys: list[bytes], lines: bytes
-    ) -> dict[TopicPartition, Iterable[Record]]:
+    def _keyed(self, role: str, keys: list[str], lines: bytes) -> dict[TopicPartition, Records]:
         topic = self.kafka.topic(role)
-        return by_key(topic, self.partitions[topic], keys, lines.split(b"\n")) if keys else {}
+        return by_key(topic, self.partitions[topic], keys, Column.of_lines(lines))
 
-    def _rejected(self, record: Rejected) -> Record:
+    def _rejected(self, record: Rejected) -> tuple[bytes | None, bytes | None, Headers]:
         reason = record.reason.encode(errors="backslashreplace")[:REASON_BYTES]
         headers = [
             ("reason", reason.decode(errors="ignore").encode()),

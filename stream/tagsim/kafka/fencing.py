@@ -14,6 +14,7 @@ from aiokafka import AIOKafkaConsumer, AIOKafkaProducer, TopicPartition
 
 from tagsim.kafka import clients
 from tagsim.kafka.reader import reading
+from tagsim.kafka.records import Records
 from tagsim.kafka.sending import send
 from tagsim.kafka.settings import KafkaSettings
 from tagsim.kafka.topics import Lane
@@ -44,7 +45,7 @@ async def sole_writer(
         async with asyncio.timeout(clients.DEADLINE):
             while own not in (spans := await listed()):
                 async with clients.producer(kafka) as plain:
-                    await send(plain, {lane: [(None, own.encode(), [])]})
+                    await send(plain, {lane: Records.of([(None, own.encode(), [])])})
             await asyncio.gather(*(fence(s) for s in spans - {own} if _overlaps(s, partitions)))
         yield producer
 

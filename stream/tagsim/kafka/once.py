@@ -9,7 +9,8 @@ from tagsim.batch import Batch
 from tagsim.errors import TagsimError
 from tagsim.inputs.plain import encode_records
 from tagsim.kafka import clients, topics
-from tagsim.kafka.sending import by_key, send
+from tagsim.kafka.records import Column, by_key
+from tagsim.kafka.sending import send
 from tagsim.kafka.settings import KafkaSettings
 from tagsim.kafka.store import KafkaStore, connect, open_store
 
@@ -44,7 +45,7 @@ async def send_batches(kafka: KafkaSettings, batches: Iterable[Batch]) -> None:
             partitions = (await topics.ensure(admin, [topics.input_topic(kafka)]))[kafka.documents]
         async with clients.producer(kafka) as producer:
             for batch in batches:
-                keys = list(map(str.encode, batch.ids))
-                records = by_key(kafka.documents, partitions, keys, encode_records(batch))
+                values = Column.of(encode_records(batch))
+                records = by_key(kafka.documents, partitions, batch.ids, values)
                 async with asyncio.timeout(3 * clients.DEADLINE):
                     await send(producer, records)

@@ -3,7 +3,7 @@
 import asyncio
 import logging
 import time
-from collections.abc import AsyncIterator, Iterable
+from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass
 from uuid import uuid4
@@ -16,7 +16,7 @@ from tagsim.kafka.chunks import Assembler, chunks
 from tagsim.kafka.emitting import Emitter
 from tagsim.kafka.fencing import sole_writer
 from tagsim.kafka.reader import Reader, reading
-from tagsim.kafka.sending import Record, send
+from tagsim.kafka.sending import send
 from tagsim.kafka.settings import KafkaSettings
 from tagsim.kafka.topics import Lane
 from tagsim.state.format import damaged, decode, encode
@@ -115,7 +115,7 @@ class KafkaStore:
         """Raise if the broker is away."""
         await self._span(self._lane(Lane.HEAD))
 
-    async def put(self, shelf: Shelf, data: bytes) -> Blob:
+    async def put(self, shelf: Shelf, data: memoryview) -> Blob:
         # Outside any transaction: a blob counts only once a fenced commit names it.
         name, lane = uuid4().hex, self._lane(SHELVES[shelf])
         async with asyncio.timeout(UPLOAD_DEADLINE), clients.producer(self._kafka) as producer:
@@ -157,7 +157,7 @@ class KafkaStore:
         producer, name = self._producer, uuid4().hex
         assert producer, "a worker without partitions has nothing to commit"
         journal, head = self._lane(Lane.JOURNAL), self._lane(Lane.HEAD)
-        records: dict[TopicPartition, Iterable[Record]] = self._emitter.records(commit)
+        records = self._emitter.records(commit)
         if commit.entry:
             records[journal] = chunks(name, encode(commit.entry))
         if commit.head:
@@ -168,7 +168,7 @@ class KafkaStore:
             # 1. Begin. Until step 4 succeeds, no reader of committed records sees any of this.
             await producer.begin_transaction()
             # 2. Write what is emitted, the journal entry and the head, and await each batch.
-            sent = await send(producer, records)
+            sent = await send(producer, records, transactional=True)
             # 3. Add the input offsets.
             if offsets:
                 await producer.send_offsets_to_transaction(offsets, self._kafka.name)

@@ -9,12 +9,16 @@ from collections.abc import Awaitable, Callable
 from threading import Timer
 
 from tagsim.inputs.options import InputOptions
+from tagsim.inputs.plain import plain_draft
+from tagsim.kafka.batches import batches
+from tagsim.kafka.records import Records
 from tagsim.kafka.settings import KafkaSettings
 from tagsim.processes import spare_the_collector
 from tagsim.service.app import App
 from tagsim.service.settings import ServiceSettings
 from tagsim.worker.loop import Worker
 from tagsim_core.options import Options
+from tagsim_core.rehearsal import rehearse
 
 log = logging.getLogger(__name__)
 
@@ -31,10 +35,19 @@ def run_service(
     client: Callable[[str], Awaitable[None]] | None = None,
 ) -> None:
     """With a `client`, which is given the service's URL, the service ends when that returns."""
+    _load_kernels(kafka)
     spare_the_collector()
     # A thread that is smoothing must hand the interpreter back before a request notices.
     sys.setswitchinterval(0.001)
     asyncio.run(_run(Worker(options, inputs, settings.smooth_every), kafka, settings, client))
+
+
+def _load_kernels(kafka: KafkaSettings) -> None:
+    """Now, or the first documents would wait for them, and every request too."""
+    rehearse()
+    plain_draft([b"{}"])
+    if kafka.brokers:
+        list(batches(Records.of([(None, None, [])]), transactional=False))
 
 
 async def _run(

@@ -88,7 +88,7 @@ class FolderStore:
         row = self._database.execute("SELECT data FROM head").fetchone()
         return decode(row[0], Head) if row else None
 
-    async def put(self, shelf: Shelf, data: bytes) -> Blob:
+    async def put(self, shelf: Shelf, data: memoryview) -> Blob:
         # Names rise without help from the clock, which can be set back.
         taken = [int(path.stem.split("-")[1]) for path in self._folder.glob(f"{shelf}-*.blob")]
         blob = Blob(shelf, f"{max(taken, default=0) + 1:012}", time.time())

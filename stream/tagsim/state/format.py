@@ -29,9 +29,11 @@ def damaged(cause: object) -> UnusableState:
     )
 
 
-def encode(value: object) -> bytes:
-    payload = msgspec.msgpack.encode(value, enc_hook=_flatten)
-    return _HEADER.pack(MAGIC, VERSION, xxh3_64_intdigest(payload)) + payload
+def encode(value: object) -> memoryview:
+    data = bytearray(_HEADER.size)
+    msgspec.msgpack.Encoder(enc_hook=_flatten).encode_into(value, data, _HEADER.size)
+    _HEADER.pack_into(data, 0, MAGIC, VERSION, xxh3_64_intdigest(memoryview(data)[_HEADER.size :]))
+    return memoryview(data)
 
 
 def decode(data: bytes, kind: type[T]) -> T:

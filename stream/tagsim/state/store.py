@@ -4,7 +4,7 @@ from collections.abc import AsyncIterator, Sequence
 from dataclasses import dataclass, field
 from typing import Protocol
 
-from tagsim.outputs import Assignment, Update
+from tagsim.outputs import Assigned, Update
 from tagsim.state.format import UnusableState
 from tagsim.state.schema import Blob, Cursor, Entry, Head, Offsets, Shelf
 
@@ -31,7 +31,7 @@ class Commit:
 
     entry: Entry | None = None
     head: Head | None = None
-    assignments: Sequence[Assignment] = ()
+    assigned: Assigned | None = None
     updates: Sequence[Update] = ()
     rejected: Sequence[Rejected] = ()
     offsets: Offsets = field(default_factory=dict)
@@ -50,7 +50,7 @@ class Store(Protocol):
     async def head(self) -> Head | None:
         """The last head committed before this call."""
 
-    async def put(self, shelf: Shelf, data: bytes) -> Blob:
+    async def put(self, shelf: Shelf, data: memoryview) -> Blob:
         """Store a blob. This may overlap other calls."""
 
     async def get(self, blob: Blob) -> bytes: ...

@@ -9,7 +9,7 @@ from aiohttp import web
 
 from tagsim.batch import Batch
 from tagsim.errors import TagsimError
-from tagsim.outputs import Assignment, assignment_records
+from tagsim.outputs import Assigned, Assignment
 from tagsim.search.requests import BadRequest, TooLarge
 from tagsim.worker import metrics
 from tagsim.worker.delivery import Unavailable
@@ -111,7 +111,7 @@ class Api:
         body = await _body(request)
         batch = await self._decode(body, str)
         found = self.role.predict(batch.documents.tags)
-        records = assignment_records(batch.ids, batch.documents.deleted, found)
+        records = Assigned(batch.ids, batch.documents.deleted, found).records()
         if len(records) == 1 and not batch.rejections and not body.lstrip().startswith(b"["):
             return respond(records[0])
         return _outcomes(batch, records)

@@ -14,7 +14,7 @@ from tagsim.batch import Batch
 from tagsim.inputs.decoder import Decoder
 from tagsim.inputs.guard import MIN_RECORDS, Evidence
 from tagsim.inputs.options import InputOptions
-from tagsim.outputs import Assignment, assignment_records
+from tagsim.outputs import Assigned, Assignment
 from tagsim.state.schema import Entry
 from tagsim.state.store import Commit
 from tagsim.worker import metrics
@@ -125,14 +125,13 @@ class Worker:
         commit = Commit(rejected=[r for delivery in deliveries for r in delivery.rejected])
         for delivery in deliveries:
             commit.offsets |= delivery.offsets
-        assignments, records = None, []
+        assignments = None
         if len(batch):
             with metrics.STAGE_SECONDS.labels("assign").time():
                 documents = self._timed(batch.documents, deliveries[0].arrived)
                 assignments = await role.assign(documents)
-                records = assignment_records(batch.ids, documents.deleted, assignments)
             commit.entry = Entry(documents, assignments.clusters, commit.offsets)
-            commit.assignments = records
+            commit.assigned = Assigned(batch.ids, documents.deleted, assignments)
         with metrics.committing():
             await role.commit(commit)
 
@@ -141,9 +140,9 @@ class Worker:
             self.recent.add(batch, assignments)
         start = 0
         for delivery in deliveries:
+            rows = slice(start, start := start + len(delivery.batch))
             if delivery.reply and not delivery.reply.done():
-                delivery.reply.set_result(records[start : start + len(delivery.batch)])
-            start += len(delivery.batch)
+                delivery.reply.set_result(commit.assigned.records(rows) if commit.assigned else [])
         return None
 
     def _timed(self, documents: Documents, arrived: float) -> Documents:

@@ -95,7 +95,7 @@ class Smoother:
         spellings = corpus.vocabulary.spellings.copy() if self._shared else None
         counts, pairs = corpus.counts.tags, corpus.counts.pairs()
 
-        def fit() -> tuple[Model, bytes]:
+        def fit() -> tuple[Model, memoryview]:
             with metrics.SMOOTHING_SECONDS.time():
                 model = refit(evidence)
             tags = None
