@@ -67,7 +67,7 @@ def test_export_and_import_keep_everything(original, tmp_path):
 
 
 def test_every_changed_byte_is_noticed():
-    data = encode(np.arange(20))
+    data = bytes(encode(np.arange(20)))
     for place in range(len(data)):
         with pytest.raises(UnusableState):
             decode(data[:place] + bytes([data[place] ^ 1]) + data[place + 1 :], Ints)
