@@ -12,8 +12,8 @@ from tagsim_core.driver import Driver
 from tagsim_core.learner import Learner
 from tagsim_core.model import Model
 from tagsim_core.options import Options
+from tagsim_core.spelling import tag_key
 from tagsim_core.tagsets import TagSets
-from tagsim_core.vocabulary import tag_key
 
 
 def read(path):

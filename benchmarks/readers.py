@@ -17,6 +17,7 @@ import numpy as np
 
 from tagsim.inputs.files import read_files
 from tagsim.inputs.options import InputOptions
+from tagsim.processes import keep_freed_memory, spare_the_collector
 
 Documents = Iterable[tuple[str, list[str]]]
 
@@ -137,6 +138,9 @@ def main() -> None:
     parser.add_argument("--only", nargs="+", choices=READERS, default=list(READERS))
     parser.add_argument("--corpus", type=Path, nargs="+", help="time these files instead")
     arguments = parser.parse_args()
+    # As the command line does.
+    keep_freed_memory()
+    spare_the_collector()
     if arguments.corpus:
         for path in arguments.corpus:
             print(f"{path.name}: {microseconds(path, NONE):.2f} µs a document")

@@ -11,8 +11,8 @@ from tagsim_core.learner import Learner
 from tagsim_core.model import Model
 from tagsim_core.options import HalfLife, Options
 from tagsim_core.rehearsal import rehearse
+from tagsim_core.spelling import tag_key
 from tagsim_core.tagsets import TagSets
-from tagsim_core.vocabulary import tag_key
 
 DEFAULT_HALF_LIFE = Options.half_life.length if Options.half_life else None
 BATCH = 5000

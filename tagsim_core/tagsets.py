@@ -4,14 +4,16 @@ from collections import defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from itertools import chain, count
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
-from scipy.sparse import csr_array
 
 from tagsim_core.arrays import Ints, boundaries
-from tagsim_core.incidence import incidence, runs
 from tagsim_core.texts import Texts
+
+# Most readers only build these, and should not wait for SciPy and Numba to load.
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
 
 
 @dataclass(frozen=True)
@@ -57,12 +59,16 @@ class TagSets:
 
     def take(self, rows: Ints) -> "TagSets":
         """The chosen sets alone, numbered as `of` would number them."""
+        from tagsim_core.incidence import incidence, runs
+
         entries, bounds = runs(self.entries, self.bounds, rows)
         used = incidence(entries, bounds[[0, -1]], len(self.spellings)).indices
         numbers = np.empty(len(self.spellings), np.int32)
         numbers[used] = np.arange(len(used))
         return TagSets(self.spellings.take(used), numbers.take(entries), bounds)
 
-    def matrix(self, columns: Ints, width: int) -> csr_array:
+    def matrix(self, columns: Ints, width: int) -> "csr_array":
         """The sets as rows of ones. `columns` places each spelling, or drops it with -1."""
+        from tagsim_core.incidence import incidence
+
         return incidence(columns.take(self.entries), self.bounds, width)

@@ -1,15 +1,14 @@
 """Tags by number, whatever their spelling."""
 
-import re
 from collections.abc import Callable, Collection, Iterable
 from itertools import count
 from threading import Lock
-from unicodedata import normalize
 
 import numpy as np
 
 from tagsim_core.arrays import Ints, padded
 from tagsim_core.lexicon import Lexicon
+from tagsim_core.spelling import tag_key
 from tagsim_core.texts import Texts
 
 # Below this many spellings at once, numpy's overhead outweighs the shortcut.
@@ -21,18 +20,6 @@ MET_PER_TAG, MIN_MET = 2, 50_000
 
 # Not one for each vocabulary, because users pickle models.
 _SHORTCUTS = Lock()
-_LEADING = re.compile(r"\A[\s#]+")
-
-
-def tag_key(spelling: str) -> str:
-    """What spellings of one tag have in common. It is empty for a blank tag.
-
-    >>> tag_key(" #Fußball") == tag_key("FUSSBALL"), tag_key("C#")
-    (True, 'c#')
-    """
-    # Folding can undo the normal form, and a key must be its own key.
-    key = normalize("NFKC", normalize("NFKC", spelling).casefold()).strip()
-    return _LEADING.sub("", key) if key.startswith("#") else key
 
 
 class Vocabulary:

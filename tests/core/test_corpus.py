@@ -9,8 +9,9 @@ import pytest
 from tagsim_core import counts
 from tagsim_core.corpus import MAX_PAIRED_TAGS, Corpus
 from tagsim_core.options import HalfLife, Options
+from tagsim_core.spelling import tag_key
 from tagsim_core.tagsets import TagSets
-from tagsim_core.vocabulary import MIN_MET, Vocabulary, tag_key
+from tagsim_core.vocabulary import MIN_MET, Vocabulary
 from tests.support.documents import all_pairs, batch_of
 
 EXACT = Options(half_life=None)

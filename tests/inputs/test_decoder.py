@@ -283,10 +283,13 @@ def test_options_cross_to_another_process():
 
 
 def test_heavy_libraries_load_only_when_needed(save):
+    table = save("a.csv", "id,tags\n1,a|b\n")
     script = f"""
 import sys, tagsim.commands.input_options
 assert "numpy" not in sys.modules
 from tagsim.inputs.files import InputOptions, read_files
+list(read_files([{table!r}], InputOptions()))
+assert not {{"numba", "scipy"}} & set(sys.modules)
 list(read_files([{save("a.jsonl", json.dumps(GOOD))!r}], InputOptions()))
 assert not {{"pyarrow", "fastavro", "regex"}} & set(sys.modules)
 """

@@ -16,8 +16,8 @@ from tagsim_core.learner import Learner
 from tagsim_core.model import Assignments
 from tagsim_core.options import Options
 from tagsim_core.scores import Agreement, hidden_tag_rate, hide_tags
+from tagsim_core.spelling import tag_key
 from tagsim_core.tagsets import TagSets
-from tagsim_core.vocabulary import tag_key
 
 Scores: TypeAlias = dict[str, str | float]
 

@@ -8,7 +8,6 @@ import msgspec
 from tagsim.batch import Batch
 from tagsim.inputs.draft import Draft
 from tagsim.inputs.limits import excessive
-from tagsim.inputs.tag_arrays import TagArrays
 from tagsim.inputs.tags import Tags, listed
 from tagsim.inputs.times import epoch_number
 
@@ -41,6 +40,8 @@ _decode = msgspec.json.Decoder(_Record).decode
 
 def plain_draft(values: Sequence[bytes | None]) -> tuple[Draft, list[int]]:
     """A draft of the records that are plain, and the rows of the others, which are left empty."""
+    from tagsim.inputs.tag_arrays import TagArrays  # Other readers need not wait for Numba.
+
     jsons = [json or b"" for json in values]
     for row in excessive(jsons):
         jsons[row] = b""

@@ -6,8 +6,8 @@ import numpy as np
 
 from tagsim.inputs.limits import MAX_TAG_LENGTH
 from tagsim_core.arrays import boundaries
+from tagsim_core.spelling import tag_key
 from tagsim_core.tagsets import TagSets
-from tagsim_core.vocabulary import tag_key
 
 
 class Renaming:

@@ -9,7 +9,7 @@ import Stemmer
 
 from tagsim.search import stop_words
 from tagsim.search.errors import BadRequest
-from tagsim_core.vocabulary import tag_key
+from tagsim_core.spelling import tag_key
 
 LONGEST_WORD = 40
 AUTO = "auto"

@@ -36,8 +36,8 @@ def encode(value: object) -> memoryview:
     return memoryview(data)
 
 
-def decode(data: bytes, kind: type[T]) -> T:
-    if len(data) < _HEADER.size or not data.startswith(MAGIC):
+def decode(data: bytes | memoryview, kind: type[T]) -> T:
+    if len(data) < _HEADER.size or data[: len(MAGIC)] != MAGIC:
         raise damaged("it does not start as tagsim's state does")
     _, version, checksum = _HEADER.unpack_from(data)
     if version > VERSION:
