@@ -3,6 +3,8 @@
 import json
 import sys
 import time
+from itertools import product
+from statistics import median
 
 from benchmarks import workload
 from benchmarks.rig import Rig, cpu_seconds, wait_for_output, withheld
@@ -42,25 +44,33 @@ def measure(broker, road, records, count, peer_python):
         time.sleep(0.3)
         cpu = cpu_seconds(worker) - cpu
         assert len(stream.messages("assignments")) == count
-    for deletion in stream.admin.delete_topics([stream.topic("documents")]).values():
+    topics = [stream.topic(role) for role in ("documents", "state") if stream.partitions(role)]
+    for deletion in stream.admin.delete_topics(topics).values():
         deletion.result()
     return {"cpu_us": round(cpu / count * 1e6, 2), "per_second": round(count / (ended - started))}
+
+
+def summary(runs):
+    medians = {name: median(run[name] for run in runs) for name in runs[0]}
+    return medians | {"each": [run["cpu_us"] for run in runs]}
 
 
 def main():
     parser = workload.parser(__doc__)
     parser.add_argument("--roads", nargs="+", default=ROADS, choices=ROADS)
     parser.add_argument("--peer-python", default=sys.executable, help="has Bytewax and Quix")
+    parser.add_argument("--repeats", type=int, default=3)
     arguments = parser.parse_args()
     with Rig() as rig:
         broker = rig.broker()
         for corpus in arguments.corpora:
-            result = {"corpus": workload.name_of(corpus)}
-            for road in arguments.roads:
+            runs = {road: [] for road in arguments.roads}
+            for _, road in product(range(arguments.repeats), runs):
                 count = RIVER_SLICE if road == "faust_river" else arguments.documents
                 records = workload.records(corpus, count)
-                result[road] = measure(broker, road, records, count, arguments.peer_python)
-            print(json.dumps(result), flush=True)
+                runs[road].append(measure(broker, road, records, count, arguments.peer_python))
+            result = {road: summary(found) for road, found in runs.items()}
+            print(json.dumps({"corpus": workload.name_of(corpus)} | result), flush=True)
 
 
 if __name__ == "__main__":

@@ -13,12 +13,11 @@ from tagsim_core.ageing import Ageing
 from tagsim_core.arrays import Floats, Ints, padded
 from tagsim_core.counts import FADED, Counts
 from tagsim_core.documents import Documents
+from tagsim_core.incidence import incidence
 from tagsim_core.memory import Memory, Rows
 from tagsim_core.options import Options
 from tagsim_core.vocabulary import Vocabulary
 
-# Pairs cost the square of a document's length, so only so many of its tags make them.
-MAX_PAIRED_TAGS = 128
 # Eviction frees a quarter of the vocabulary, so that it is rare.
 KEPT_ON_EVICTION = 0.75
 
@@ -81,7 +80,9 @@ class Corpus:
         sampled = (documents.keys >> 40) < pair_share * 2**24
         factors, live = (sampled / pair_share).astype(np.float32), ~documents.deleted
         rows, replaced = self.memory.append(documents.keys, matrix, stamps, factors, live)
-        self._count(np.arange(rows.start, rows.stop), matrix, self.ageing.weights(stamps) * live)
+        weights = self.ageing.weights(stamps) * live
+        self.counts.add_tags(matrix, weights)
+        self.counts.add_pairs(matrix.indices, matrix.indptr, weights * factors)
         if len(replaced):
             self._take_back(replaced)
         self.seen += len(documents)
@@ -127,15 +128,11 @@ class Corpus:
         corpus.sizes, corpus.weights = state.sizes, state.weights
         return corpus
 
-    def _count(self, rows: Ints, matrix: csr_array, weights: Floats) -> None:
-        self.counts.add_tags(matrix, weights)
-        if self.memory.lengths(rows).max(initial=0) > MAX_PAIRED_TAGS:
-            matrix = self.memory.matrix(rows, len(self.vocabulary), MAX_PAIRED_TAGS)
-        self.counts.add_pairs(matrix, weights * self.memory.pair_factors[rows])
-
     def _take_back(self, rows: Ints) -> None:
         weights = self.ageing.weights(self.memory.stamps[rows])
-        self._count(rows, self.memory.matrix(rows, len(self.vocabulary)), -weights)
+        tags, bounds = self.memory.tags(rows)
+        self.counts.add_tags(incidence(tags, bounds, len(self.vocabulary)), -weights)
+        self.counts.add_pairs(tags, bounds, -weights * self.memory.pair_factors[rows])
         self._tally(self.memory.clusters[rows], weights, -1)
 
     def _tally(self, clusters: Ints, weights: Floats, sign: int) -> None:

@@ -3,18 +3,20 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
-from itertools import pairwise
 from threading import Lock
 
 import numpy as np
 from scipy.sparse import csr_array, tril
 
 from tagsim_core.arrays import Floats, Ints, boundaries, entry_rows, padded
-from tagsim_core.incidence import incidence
+from tagsim_core.incidence import incidence, runs
 from tagsim_core.triangle import among, between, with_documents
 
 # A count below this has faded, or is what rounding left of a deletion.
 FADED = 1e-3
+
+# Pairs cost the square of a document's length, so only so many of its tags make them.
+MAX_PAIRED_TAGS = 128
 
 # Changes wait, so that one product adds up many batches. These bound what waits.
 MAX_WAITING_PAIRS = 160_000_000
@@ -29,7 +31,8 @@ MAX_PRODUCT_PAIRS = 45_000_000
 
 @dataclass(frozen=True)
 class _Change:
-    documents: csr_array
+    tags: Ints
+    lengths: Ints
     weights: Floats
     now: float
 
@@ -96,13 +99,13 @@ class Counts:
     def add_tags(self, documents: csr_array, weights: Floats) -> None:
         self.tags = np.maximum(padded(self.tags, documents.shape[1]) + weights @ documents, 0)
 
-    def add_pairs(self, documents: csr_array, weights: Floats) -> None:
-        if not weights.all():
-            documents, weights = documents[weights != 0], weights[weights != 0]
-        self._changes.append(_Change(documents, weights, self._now))
+    def add_pairs(self, tags: Ints, bounds: Ints, weights: Floats) -> None:
+        """Document `i` holds `tags[bounds[i]:bounds[i + 1]]`, with -1 for an evicted one."""
+        lengths = np.diff(bounds)
+        self._changes.append(_Change(tags, lengths, weights, self._now))
         self.backlog += max(
-            int(np.square(np.diff(documents.indptr), dtype=np.int64).sum()) / MAX_WAITING_PAIRS,
-            (documents.nnz + documents.shape[0]) / MAX_WAITING_ENTRIES,
+            int(_work(lengths, weights).sum()) / MAX_WAITING_PAIRS,
+            (len(tags) + len(lengths)) / MAX_WAITING_ENTRIES,
             1 / MAX_WAITING_CHANGES,
         )
         if self.backlog >= 1:
@@ -144,17 +147,21 @@ def jaccard(tags: Floats, pairs: csr_array) -> csr_array:
     return csr_array((similarity, pairs.indices, pairs.indptr), pairs.shape) + identity
 
 
+def _work(lengths: Ints, weights: Floats) -> Ints:
+    return np.where(weights, np.minimum(lengths, MAX_PAIRED_TAGS) ** 2, 0)
+
+
 def _added_up(
     changes: list[_Change], now: float, fading: float, width: int, cap: int, total: csr_array
 ) -> csr_array:
-    lengths = np.concatenate([np.diff(change.documents.indptr) for change in changes])
-    tags = np.concatenate([change.documents.indices for change in changes])
+    lengths = np.concatenate([change.lengths for change in changes])
+    tags, bounds = np.concatenate([change.tags for change in changes]), boundaries(lengths)
     weights = np.concatenate([change.weights * 2 ** (change.now - now) for change in changes])
-    bounds = boundaries(lengths)
-    part = np.cumsum(np.square(lengths, dtype=np.int64)) // MAX_PRODUCT_PAIRS
-    for start, end in pairwise([0, *(np.flatnonzero(np.diff(part)) + 1), len(part)]):
-        some = tags[bounds[start] : bounds[end]], bounds[start : end + 1] - bounds[start]
-        total = with_documents(total, fading, incidence(*some, width), weights[start:end], FADED)
+    counted = np.flatnonzero(weights)
+    part = np.cumsum(_work(lengths, weights)[counted]) // MAX_PRODUCT_PAIRS
+    for rows in np.split(counted, np.flatnonzero(np.diff(part)) + 1):
+        documents = incidence(*runs(tags, bounds, rows, MAX_PAIRED_TAGS), width)
+        total = with_documents(total, fading, documents, weights[rows], FADED)
         fading = 1.0
         _prune(total, cap)
     return total

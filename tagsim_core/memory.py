@@ -63,13 +63,12 @@ class Memory:
         self.live[replaced] = False
         return new, replaced
 
-    def matrix(self, rows: Ints, width: int, longest: int = 2**30) -> csr_array:
-        """The tags of these rows, and of each at most its first `longest`."""
-        return incidence(*runs(self._tags, self._bounds, rows, longest), width)
+    def tags(self, rows: Ints) -> tuple[Ints, Ints]:
+        """The tags of these rows, and their bounds. One that was evicted since is -1."""
+        return runs(self._tags, self._bounds, rows)
 
-    def lengths(self, rows: Ints) -> Ints:
-        """As they came, with the tags that were evicted since."""
-        return self._bounds[rows + 1] - self._bounds[rows]
+    def matrix(self, rows: Ints, width: int) -> csr_array:
+        return incidence(*self.tags(rows), width)
 
     def renumber_tags(self, new_ids: Ints) -> None:
         """Tag `t` becomes `new_ids[t]`, where -1 forgets it."""
@@ -81,7 +80,7 @@ class Memory:
         lengths = np.diff(self._bounds[: self._length + 1])
         rows = np.flatnonzero(self.live[: self._length])[-self._cap :]
         rows = rows[np.cumsum(lengths[rows[::-1]])[::-1] <= TAGS_PER_DOCUMENT * self._cap]
-        tags, bounds = runs(self._tags, self._bounds, rows)
+        tags, bounds = self.tags(rows)
         columns = self._keys[rows], self.stamps[rows], self.pair_factors[rows], self.clusters[rows]
         return Rows(*columns, bounds, tags)
 

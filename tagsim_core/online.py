@@ -9,9 +9,8 @@ from scipy.sparse import csr_array
 
 from tagsim_core.arrays import Floats, Ints, looked_up, padded
 from tagsim_core.geometry import lengths, tally, unit
-from tagsim_core.incidence import incidence
 from tagsim_core.model import MAX_NUMBERS, MIN_WIDTH, Assignments, Model
-from tagsim_core.sums import add_to_groups, group_sums, product
+from tagsim_core.sums import add_to_groups, group_sums, product, zero_vectors
 from tagsim_core.tagsets import TagSets
 from tagsim_core.vocabulary import Vocabulary
 
@@ -48,7 +47,9 @@ class OnlineModel:
         return self._rows
 
     def predict(self, tags: TagSets) -> Assignments:
-        points = self._points(self._find(tags.spellings).take(tags.entries), tags.bounds)
+        width = len(self.fitted.tags) + len(self._new_tags)
+        documents = tags.matrix(self._find(tags.spellings), width)
+        points = self._points(documents.indices, documents.indptr)
         return self.fitted.assignments(*self.fitted.locate(points))
 
     def predict_one(self, tags: Sequence[str]) -> int:
@@ -69,9 +70,8 @@ class OnlineModel:
         rows = self.rows().take(documents.indices)
         points = self._points(rows, documents.indptr)
         unknown = np.flatnonzero(rows < 0)
-        self._place_new_tags(
-            documents.indices[unknown], _rows_of(unknown, documents.indptr), points
-        )
+        holders = _rows_of(unknown, documents.indptr)
+        self._place_new_tags(documents.indices[unknown], holders, points)
         groups, similarities = model.locate(points)
         pulls = 1 / lengths(points) if model.metric == "cosine" else np.ones(len(points))
         if (count := len(model.ids)) > 0:
@@ -102,16 +102,19 @@ class OnlineModel:
         return looked_up(self._absent_rows, self._absent.find(spellings))
 
     def _points(self, rows: Ints, bounds: Ints) -> Floats:
-        """Of documents whose tags have these rows, or -1."""
+        """Of documents whose distinct tags have these rows, or -1."""
         model, old = self.fitted, len(self.fitted.tags)
-        documents = incidence(rows, bounds, old + len(self._new_tags))
-        new = np.flatnonzero(documents.indices >= old)
-        vectors = self._new_vectors[documents.indices[new] - old]
-        documents.indices[new] = 0
-        documents.data = model.tag_weights.take(documents.indices)
-        documents.data[new] = 0
+        if not old:
+            return zero_vectors(len(bounds) - 1, 0)
+        others = np.flatnonzero((rows < 0) | (rows >= old))
+        columns = rows.copy()
+        columns[others] = 0
+        weights = model.tag_weights.take(columns)
+        weights[others] = 0
+        documents = csr_array((weights, columns, bounds), (len(bounds) - 1, old))
         points = product(documents, model.vectors)
-        return self._add_new(points, vectors, _rows_of(new, documents.indptr))
+        new = others[rows[others] >= 0]
+        return self._add_new(points, self._new_vectors[rows[new] - old], _rows_of(new, bounds))
 
     def _add_new(self, points: Floats, vectors: Floats, holders: Ints) -> Floats:
         return add_to_groups(points, vectors, holders, np.full(len(holders), self._new_weight))

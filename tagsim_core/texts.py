@@ -21,10 +21,14 @@ class Texts(Collection[str]):
     def of(strings: Collection[str]) -> "Texts":
         if isinstance(strings, Texts):
             return strings
-        encoded = [string.encode("utf-8", "surrogatepass") for string in strings]
-        lengths = np.fromiter(map(len, encoded), np.int64, len(encoded))
-        stops = np.cumsum(lengths)
-        return Texts(b"".join(encoded), stops - lengths, stops)
+        text = "".join(strings)
+        data = text.encode("utf-8", "surrogatepass")
+        bounds = np.zeros(len(strings) + 1, np.int64)
+        np.cumsum(np.fromiter(map(len, strings), np.int64, len(strings)), out=bounds[1:])
+        if len(data) > len(text):
+            # From characters to bytes. A character's further bytes are 0b10xxxxxx.
+            bounds = np.flatnonzero(np.frombuffer(data + b"\0", np.uint8) >> 6 != 0b10)[bounds]
+        return Texts(data, bounds[:-1], bounds[1:])
 
     def __len__(self) -> int:
         return len(self.starts)

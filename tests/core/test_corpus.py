@@ -7,7 +7,8 @@ import numpy as np
 import pytest
 
 from tagsim_core import counts
-from tagsim_core.corpus import MAX_PAIRED_TAGS, Corpus
+from tagsim_core.corpus import Corpus
+from tagsim_core.counts import MAX_PAIRED_TAGS
 from tagsim_core.options import HalfLife, Options
 from tagsim_core.spelling import tag_key
 from tagsim_core.tagsets import TagSets

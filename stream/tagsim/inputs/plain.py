@@ -42,16 +42,13 @@ def plain_draft(values: Sequence[bytes | None]) -> tuple[Draft, list[int]]:
     """A draft of the records that are plain, and the rows of the others, which are left empty."""
     from tagsim.inputs.tag_arrays import TagArrays  # Other readers need not wait for Numba.
 
-    jsons = [json or b"" for json in values]
-    for row in excessive(jsons):
-        jsons[row] = b""
     ids: list[object] = []
     times: list[object] = []
     deleted: list[object] = []
     others: list[int] = []
     tags = TagArrays()
-    for start in range(0, len(jsons), BLOCK):
-        records = _decoded(jsons[start : start + BLOCK])
+    for start in range(0, len(values), BLOCK):
+        records = _decoded(values[start : start + BLOCK])
         for row in tags.add([record.tags for record in records]):
             records[row] = _UNREAD
             others.append(start + row)
@@ -61,7 +58,10 @@ def plain_draft(values: Sequence[bytes | None]) -> tuple[Draft, list[int]]:
     return Draft(len(ids), ids, times=times, deleted=deleted, numbered=tags.sets()), others
 
 
-def _decoded(jsons: list[bytes]) -> list[_Record]:
+def _decoded(values: Sequence[bytes | None]) -> list[_Record]:
+    jsons = [json or b"" for json in values]
+    for row in excessive(jsons):
+        jsons[row] = b""
     records: list[_Record] = []
     calls = map(_decode, jsons)
     while len(records) < len(jsons):

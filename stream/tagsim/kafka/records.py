@@ -10,6 +10,7 @@ from aiokafka.record.util import encode_varint
 from numpy.typing import NDArray
 
 from tagsim_core.arrays import Ints
+from tagsim_core.texts import Texts
 
 Headers: TypeAlias = Sequence[tuple[str, bytes]]
 
@@ -75,7 +76,8 @@ def by_key(
     topic: str, partitions: int, ids: Sequence[str], values: Column
 ) -> dict[TopicPartition, Records]:
     """Records grouped by the partitions of their keys, in order within each."""
-    keys = Column.of(list(map(str.encode, ids)))
+    texts = Texts.of(ids)
+    keys = Column.within(texts.data, texts.starts, texts.stops - texts.starts)
     chosen = partitions_of(keys, partitions)
     return {
         TopicPartition(topic, partition): Records.bare(keys.take(rows), values.take(rows))
