@@ -17,6 +17,7 @@ RIVER_SLICE = 500
 
 def timed(command, **env):
     """Wall seconds, the largest process's megabytes, and what it printed."""
+    os.sync()  # Or this run would share the cores with writing the last one's files.
     started = time.perf_counter()
     process = subprocess.Popen(
         list(map(str, command)),
@@ -82,7 +83,7 @@ def variations(corpus, count, folder):
 
 def main():
     parser = workload.parser(__doc__)
-    parser.add_argument("--repeats", type=int, default=3)
+    parser.add_argument("--repeats", type=int, default=5)
     parser.add_argument("--variations", action="store_true", help="time tagsim's other settings")
     arguments = parser.parse_args()
     for corpus in arguments.corpora:

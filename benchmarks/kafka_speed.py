@@ -14,6 +14,8 @@ from tests.support.processes import Process
 RIVER_SLICE = 500
 WARM_UP_SECONDS = 6
 ROADS = ["tagsim", "bytewax", "quix", "pass_through", "faust_river"]
+# Only these are near enough for the noise to matter, so only they are repeated.
+CLOSE = ["tagsim", "bytewax"]
 
 
 def measure(broker, road, records, count, peer_python):
@@ -65,7 +67,9 @@ def main():
         broker = rig.broker()
         for corpus in arguments.corpora:
             runs = {road: [] for road in arguments.roads}
-            for _, road in product(range(arguments.repeats), runs):
+            for repeat, road in product(range(arguments.repeats), runs):
+                if repeat and road not in CLOSE:
+                    continue
                 count = RIVER_SLICE if road == "faust_river" else arguments.documents
                 records = workload.records(corpus, count)
                 runs[road].append(measure(broker, road, records, count, arguments.peer_python))

@@ -10,7 +10,7 @@ from scipy.sparse import csr_array
 from tagsim_core.arrays import Floats, Ints, looked_up, padded
 from tagsim_core.geometry import lengths, tally, unit
 from tagsim_core.model import MAX_NUMBERS, MIN_WIDTH, Assignments, Model
-from tagsim_core.sums import add_to_groups, group_sums, product, zero_vectors
+from tagsim_core.sums import add_to_groups, group_sums, product
 from tagsim_core.tagsets import TagSets
 from tagsim_core.vocabulary import Vocabulary
 
@@ -105,7 +105,7 @@ class OnlineModel:
         """Of documents whose distinct tags have these rows, or -1."""
         model, old = self.fitted, len(self.fitted.tags)
         if not old:
-            return zero_vectors(len(bounds) - 1, 0)
+            return np.zeros((len(bounds) - 1, 0), np.float32)
         others = np.flatnonzero((rows < 0) | (rows >= old))
         columns = rows.copy()
         columns[others] = 0

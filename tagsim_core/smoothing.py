@@ -15,7 +15,7 @@ from tagsim_core.holding import held_tags
 from tagsim_core.model import MAX_NUMBERS, MIN_WIDTH
 from tagsim_core.prominence import Standing
 from tagsim_core.spreading import factored, normalised, spread
-from tagsim_core.sums import product, zero_vectors
+from tagsim_core.sums import blank_vectors, product
 
 # So many tags are factored. Under `paper` the vectors are as long, and cost its cube.
 CORE_TAGS = 2000
@@ -119,7 +119,7 @@ def _extended(
     found = lengths(vectors) > 0.5
     tags, placed = core[found], int(found.sum())
     room = max(placed, min(len(ranked), MAX_NUMBERS // max(vectors.shape[1], MIN_WIDTH)))
-    result = zero_vectors(room, vectors.shape[1])
+    result = blank_vectors(room, vectors.shape[1])
     result[:placed] = vectors[found]
     for _ in range(2):
         waiting = ranked[np.isin(ranked, tags, invert=True, kind="table")][: room - placed]

@@ -9,25 +9,25 @@ from tagsim_core.compiled import kernel
 CACHE_LINE = 64
 
 
-def zero_vectors(count: int, width: int) -> Floats:
-    """They start on a cache line, which takes a third off the time of a product."""
-    room = np.zeros(count * width + CACHE_LINE, np.float32)
+def blank_vectors(count: int, width: int) -> Floats:
+    """Not yet set. They start on a cache line, which takes a third off the time of a product."""
+    room = np.empty(count * width + CACHE_LINE, np.float32)
     start = -room.ctypes.data % CACHE_LINE // room.itemsize
     return room[start : start + count * width].reshape(count, width)
 
 
 def product(matrix: csr_array, vectors: Floats, sums: Floats | None = None) -> Floats:
-    """`matrix @ vectors` in single precision, added to `sums`. SciPy takes twice as long."""
+    """`matrix @ vectors` in single precision, written to `sums`. SciPy takes twice as long."""
     if sums is None:
-        sums = zero_vectors(matrix.shape[0], vectors.shape[1])
+        sums = blank_vectors(matrix.shape[0], vectors.shape[1])
     bounds, columns = unsigned(matrix.indptr), unsigned(matrix.indices)
-    _add_products(bounds, columns, _single(matrix.data), _single(vectors), sums)
+    _multiply(bounds, columns, _single(matrix.data), _single(vectors), sums)
     return sums
 
 
 def group_sums(points: Floats, groups: Ints, weights: Floats, count: int) -> Floats:
     """The weighted sum of each group's points. Those of group -1 are skipped."""
-    return add_to_groups(zero_vectors(count, points.shape[1]), points, groups, weights)
+    return add_to_groups(np.zeros((count, points.shape[1]), np.float32), points, groups, weights)
 
 
 def add_to_groups(sums: Floats, points: Floats, groups: Ints, weights: Floats) -> Floats:
@@ -40,10 +40,12 @@ def _single(numbers: Floats) -> Floats:
 
 
 @kernel
-def _add_products(
+def _multiply(
     bounds: Places, columns: Places, weights: Floats, vectors: Floats, sums: Floats
 ) -> None:
     for row in range(len(sums)):
+        for i in range(sums.shape[1]):
+            sums[row, i] = 0
         at, stop = np.intp(bounds[row]), np.intp(bounds[row + 1])
         # Four at a time, so that their waits for memory overlap.
         while at + 4 <= stop:

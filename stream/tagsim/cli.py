@@ -55,5 +55,7 @@ def main() -> None:
     """Cluster tagged documents as they arrive."""
     # The products are small, so more BLAS threads only spin and take the second core.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # A huge page is always a fresh one, and in a virtual machine those are slow to get.
+    os.environ.setdefault("NUMPY_MADVISE_HUGEPAGE", "0")
     keep_freed_memory()
     spare_the_collector()
