@@ -84,7 +84,7 @@ class Counts:
         self.backlog = 0.0
         """At 1, `add_pairs` stops to add them up. Call `pairs` before that to do it elsewhere."""
         self._now, self._max_pairs = now, max_pairs
-        # Format version 1 stored both halves.
+        # Only one half is kept, and format version 1 stored both.
         self._pairs, self._pairs_at = Pairs(tril(pairs, -1, "csr")), now
         self._changes: list[_Change] = []
 

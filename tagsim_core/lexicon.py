@@ -9,9 +9,10 @@ from tagsim_core.compiled import kernel
 from tagsim_core.texts import Texts
 
 WORD = 8
-# Of a multilinear hash (Lemire and Kaser, 2014). They are secret, so that nobody can choose
-# strings that collide. No number depends on them.
-_FACTORS = np.frombuffer(token_bytes(1024 * WORD), np.uint64)
+_PLACES = 1024
+# The hash multiplies each half of a word by the factor of its place. They are secret, so that
+# nobody can choose strings that collide. No number depends on them.
+_FACTORS = np.frombuffer(token_bytes(_PLACES * WORD), np.uint64)
 _LOW, _HALF, _ALL = np.uint64(2**32 - 1), np.uint64(32), np.uint64(2**64 - 1)
 
 
@@ -37,11 +38,8 @@ class Lexicon:
 
     def warm(self) -> None:
         """Read the table into the cache. In order, that takes far less than a miss a lookup."""
-        for array in (
-            self._slots,
-            self._bounds[: self._count],
-            self._words[: self._bounds[self._count]],
-        ):
+        bounds = self._bounds[: self._count + 1]
+        for array in self._slots, bounds, self._words[: bounds[-1]]:
             array.max(initial=0)
 
     def number(self, texts: Texts) -> Ints:
@@ -51,6 +49,7 @@ class Lexicon:
         if words > len(self._words):
             self._words = padded(self._words, 2 * words)
         data = texts.data + bytes(2 * WORD)
+        # The word that starts at each byte.
         word_at = np.ndarray(len(data) - WORD, "<u8", data, strides=(1,))
         table = self._words, self._bounds, self._lengths, self._slots
         numbers = np.empty(len(texts), np.int32)
@@ -85,9 +84,8 @@ def _number(
             if i == size - 1:
                 word |= _ALL << np.uint64(8 * (length % WORD))
             words[np.uintp(end + i)] = word
-            code += (word & _LOW) * factors[2 * i & 1023] + (word >> _HALF) * factors[
-                2 * i + 1 & 1023
-            ]
+            place = 2 * i & _PLACES - 1
+            code += (word & _LOW) * factors[place] + (word >> _HALF) * factors[place + 1]
         slot = np.intp((code ^ code >> _HALF) * factors[0] >> _HALF) & len(slots) - 1
         while slots[slot]:
             number = slots[slot] - 1

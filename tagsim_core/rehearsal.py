@@ -3,11 +3,13 @@
 from tagsim_core.documents import Documents
 from tagsim_core.driver import Driver
 from tagsim_core.learner import Learner
+from tagsim_core.lexicon import Lexicon
 from tagsim_core.options import Options
-from tagsim_core.vocabulary import SHORTCUT_FROM
 
 
 def rehearse() -> None:
     """Cluster a few made-up documents. After an installation, this compiles the kernels."""
-    documents = Documents.numbered([["common", str(n)] for n in range(SHORTCUT_FROM)], first=0)
+    documents = Documents.numbered([["a", "b"], ["b", "c"]], first=0)
     list(Driver(Learner(Options(k=1, max_documents=len(documents)))).feed(documents))
+    # Last, because by now a reading process may have compiled it.
+    Lexicon().number(documents.tags.spellings)

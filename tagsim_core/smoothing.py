@@ -125,10 +125,8 @@ def _extended(
         waiting = ranked[np.isin(ranked, tags, invert=True, kind="table")][: room - placed]
         links = pairs.between(waiting, np.where(telling[tags], tags, -1))
         linked = np.diff(links.indptr) > 0
-        links = csr_array(
-            (links.data, links.indices, links.indptr[np.append(linked, True)]),
-            (linked.sum(), placed),
-        )
+        bounds = links.indptr[np.append(linked, True)]
+        links = csr_array((links.data, links.indices, bounds), (len(bounds) - 1, placed))
         sums = product(links, result[:placed], result[placed : placed + links.shape[0]])
         sums /= lengths(sums)[:, None]
         tags, placed = np.concatenate([tags, waiting[linked]]), placed + len(sums)

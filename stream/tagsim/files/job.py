@@ -40,10 +40,10 @@ class Job:
     options: Options
 
     def run(self, source: Iterable[tuple[Batch, int]], *, stream: bool) -> None:
+        tally = Tally(self.files)
         rehearse()  # While the reader starts.
         spare_the_collector()
         sys.setswitchinterval(0.0005)
-        tally = Tally(self.files)
         to_terminal = str(self.output) == "-" and sys.stdout.isatty()
         with ExitStack() as stack:
             store = self.state and stack.enter_context(open_folder(self.state, write=True))
