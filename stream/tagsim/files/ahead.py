@@ -19,7 +19,8 @@ from tagsim.processes import follow_parent, spare_the_collector
 if TYPE_CHECKING:
     from tagsim.batch import Batch
 
-BATCHES_AHEAD = 100
+# Enough to keep reading through the first refits, which leave the second core free.
+BATCHES_AHEAD = 200
 PIPE_BYTES = 2**20
 
 
