@@ -150,7 +150,7 @@ class Corpus:
         kept = kept[counts[kept] >= FADED]
         new_ids = np.full(len(counts), -1, np.int32)
         new_ids[kept] = np.arange(len(kept))
-        self.vocabulary = Vocabulary(map(self.vocabulary.spellings.__getitem__, kept.tolist()))
+        self.vocabulary = self.vocabulary.keeping(new_ids)
         self.counts.keep(kept)
         self.memory.renumber_tags(new_ids)
         return kept

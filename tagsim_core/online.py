@@ -39,11 +39,9 @@ class OnlineModel:
 
     def rows(self) -> Ints:
         """By tag id: the row of its vector, or -1."""
-        if len(self._rows) < len(self._vocabulary):
-            arrived = self._vocabulary.spellings[len(self._rows) :]
-            if len(self._absent):
-                self._rows = np.append(self._rows, self._find_absent(arrived))
-            self._rows = padded(self._rows, len(self._vocabulary), -1)
+        if arrived := len(self._vocabulary) - len(self._rows):
+            returned = self._absent.find_last_added(self._vocabulary, arrived)
+            self._rows = np.append(self._rows, looked_up(self._absent_rows, returned))
         return self._rows
 
     def predict(self, tags: TagSets) -> Assignments:
@@ -95,11 +93,8 @@ class OnlineModel:
         ids = self._vocabulary.find(spellings)
         rows = np.where(ids < 0, ids, self.rows()[ids]) if len(self._vocabulary) else ids
         if len(self._absent):
-            rows = np.maximum(rows, self._find_absent(spellings))
+            rows = np.maximum(rows, looked_up(self._absent_rows, self._absent.find(spellings)))
         return rows
-
-    def _find_absent(self, spellings: Collection[str]) -> Ints:
-        return looked_up(self._absent_rows, self._absent.find(spellings))
 
     def _points(self, rows: Ints, bounds: Ints) -> Floats:
         """Of documents whose distinct tags have these rows, or -1."""

@@ -1,12 +1,12 @@
 """Tags by number, whatever their spelling."""
 
 from collections.abc import Callable, Collection, Iterable
-from itertools import count
+from itertools import compress, count, islice, repeat
 from threading import Lock
 
 import numpy as np
 
-from tagsim_core.arrays import Ints, padded
+from tagsim_core.arrays import Ints, looked_up, padded
 from tagsim_core.lexicon import Lexicon
 from tagsim_core.spelling import tag_key
 from tagsim_core.texts import Texts
@@ -43,6 +43,26 @@ class Vocabulary:
         """Like `find`, but new tags get numbers. Blank tags stay at -1."""
         return self._numbered(spellings, self._entered)
 
+    def find_last_added(self, other: "Vocabulary", tags: int) -> Ints:
+        """Like `find` for the tags that were last added to `other`, whose keys are at hand."""
+        keys = islice(reversed(other._ids), tags)
+        return np.fromiter(map(self._ids.get, keys, repeat(-1)), np.int32, tags)[::-1]
+
+    def keeping(self, new_ids: Ints) -> "Vocabulary":
+        """A vocabulary where tag `t` is `new_ids[t]`. Those ascend, and -1 leaves a tag out."""
+        kept, stays = Vocabulary(), (new_ids >= 0).tolist()
+        kept.spellings = list(compress(self.spellings, stays))
+        numbers = new_ids.tolist()
+        kept._ids = {key: numbers[tag] for key, tag in self._ids.items() if stays[tag]}
+        with _SHORTCUTS:
+            # Handed on, because meeting every spelling anew would cost more than all the rest.
+            kept._met, kept._met_ids = self._met, looked_up(new_ids, self._met_ids)
+            self._forget_met()
+        return kept
+
+    def _forget_met(self) -> None:
+        self._met, self._met_ids = Lexicon(), self._met_ids[:0]
+
     def _entered(self, spelling: str) -> int:
         if not (key := tag_key(spelling)):
             return -1
@@ -61,7 +81,7 @@ class Vocabulary:
         texts = Texts.of(spellings)
         with _SHORTCUTS:
             if len(self._met) > MET_PER_TAG * len(self) + MIN_MET:
-                self._met, self._met_ids = Lexicon(), self._met_ids[:0]
+                self._forget_met()
             if len(texts) > WARM_FROM * len(self._met):
                 self._met.warm()
             met = self._met.number(texts)

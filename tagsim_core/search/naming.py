@@ -6,7 +6,6 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from tagsim_core.arrays import Floats, Ints, boundaries
-from tagsim_core.incidence import incidence
 from tagsim_core.search.similarity import document_frequencies
 
 CANDIDATES = 20
@@ -19,7 +18,8 @@ def telling_terms(counts: csr_array, clusters: Sequence[Ints], appeal: Floats) -
     if not clusters:
         return []
     bounds = boundaries(np.array([len(rows) for rows in clusters]))
-    inside = incidence(np.concatenate(clusters), bounds, counts.shape[0]) @ counts.sign()
+    members = np.ones(bounds[-1], np.float32), np.concatenate(clusters), bounds
+    inside = csr_array(members, (len(clusters), counts.shape[0])) @ counts.sign()
     # One result's own words say nothing of the cluster, so the first holder hardly counts.
     scores = inside.data * (inside.data - 0.9) * appeal[inside.indices]
     scores /= document_frequencies(counts)[inside.indices]

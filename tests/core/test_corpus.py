@@ -202,6 +202,18 @@ def test_long_lookups_agree_with_short_ones_as_the_vocabulary_grows():
         vocabulary.add(spellings)
 
 
+def test_a_vocabulary_and_the_one_kept_from_it_go_their_own_ways():
+    spellings, shouted = [f"t{n}" for n in range(300)], [f"T{n}" for n in range(300)]
+    whole = Vocabulary(spellings)
+    whole.find(shouted)
+    new_ids = np.array([n // 2 if n % 2 else -1 for n in range(300)], np.int32)
+    kept = whole.keeping(new_ids)
+    assert kept.spellings == spellings[1::2]
+    assert kept.find(shouted).tolist() == kept.find(spellings).tolist() == new_ids.tolist()
+    assert kept.add(shouted)[::2].tolist() == list(range(150, 300))
+    assert whole.find(shouted).tolist() == list(range(300))
+
+
 def test_endless_spellings_of_few_tags_take_bounded_memory():
     vocabulary = Vocabulary(["bread"])
     for start in range(0, 4 * MIN_MET, 5000):
