@@ -12,7 +12,7 @@ WORD = 8
 _PLACES = 1024
 # The hash multiplies each half of a word by the factor of its place. They are secret, so that
 # nobody can choose strings that collide. No number depends on them.
-_FACTORS = np.frombuffer(token_bytes(_PLACES * WORD), np.uint64)
+_FACTORS = np.frombuffer(token_bytes(_PLACES * WORD), np.uint64).copy()
 _LOW, _HALF, _ALL = np.uint64(2**32 - 1), np.uint64(32), np.uint64(2**64 - 1)
 
 
@@ -21,6 +21,8 @@ class Lexicon:
 
     def __init__(self) -> None:
         self._count = 0
+        self._factors = _FACTORS
+        """Pickled with the slots, which mean nothing under another process's factors."""
         self._words = np.zeros(0, np.uint64)
         """The strings, each filled up to whole words with at least one 0xFF, which UTF-8 lacks."""
         self._bounds = np.zeros(1, np.int32)
@@ -54,7 +56,7 @@ class Lexicon:
         table = self._words, self._bounds, self._lengths, self._slots
         numbers = np.empty(len(texts), np.int32)
         spans = texts.starts.astype(np.int64), texts.stops.astype(np.int64)
-        self._count = _number(word_at, *spans, _FACTORS, table, self._count, numbers)
+        self._count = _number(word_at, *spans, self._factors, table, self._count, numbers)
         return numbers
 
     def _grow(self, strings: int) -> None:
