@@ -5,10 +5,12 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
+from xxhash import xxh3_64_intdigest
 
 from tagsim_core.arrays import Flags, Floats, Ints, Keys
 from tagsim_core.kernels import hashing
 from tagsim_core.tagsets import TagSets
+from tagsim_core.texts import Texts
 
 
 @dataclass(frozen=True)
@@ -27,6 +29,10 @@ class Documents:
     """The keywords of tagged documents' texts. Only stories read them."""
     undated: Flags | None = None
     """Which times are those of arrival, and not the documents' own."""
+    ids: Texts | None = None
+    """As users know them. A document with an empty one is never listed."""
+    fields: Texts | None = None
+    """What is kept and shown with each document: a JSON object, or an empty string."""
 
     @classmethod
     def numbered(cls, tag_sets: Sequence[Collection[str]], first: int) -> Self:
@@ -49,6 +55,8 @@ class Documents:
             np.concatenate(authors) if any(p.authors is not None for p in parts) else None,
             words,
             np.concatenate([p.lacks_own_time for p in parts]),
+            _joined([part.ids for part in parts], parts),
+            _joined([part.fields for part in parts], parts),
         )
 
     def __len__(self) -> int:
@@ -58,7 +66,8 @@ class Documents:
     def size(self) -> int:
         """About how many bytes these take."""
         columns = filter(None, [self.tags, self.words])
-        return 32 * len(self) + sum(c.entries.nbytes + len(c.spellings.data) for c in columns)
+        terms = sum(c.entries.nbytes + len(c.spellings.data) for c in columns)
+        return 32 * len(self) + terms + sum(len(t.data) for t in (self.ids, self.fields) if t)
 
     @property
     def lacks_own_time(self) -> Flags:
@@ -68,11 +77,22 @@ class Documents:
         authors = None if self.authors is None else self.authors[rows]
         tags, words = self.tags.take(rows), self.words.take(rows) if self.words else None
         undated = None if self.undated is None else self.undated[rows]
-        return Documents(
-            self.keys[rows], tags, self.times[rows], self.deleted[rows], authors, words, undated
-        )
+        ids, fields = (texts and texts.take(rows).packed() for texts in (self.ids, self.fields))
+        keys, times, deleted = self.keys[rows], self.times[rows], self.deleted[rows]
+        return Documents(keys, tags, times, deleted, authors, words, undated, ids, fields)
 
     def part(self, start: int, stop: int) -> "Documents":
         if start == 0 and stop >= len(self):
             return self
         return self.take(np.arange(start, min(stop, len(self))))
+
+
+def _joined(columns: list[Texts | None], parts: Sequence[Documents]) -> Texts | None:
+    if not any(columns):
+        return None
+    return Texts.joined([c or Texts.empty(len(p)) for c, p in zip(columns, parts, strict=True)])
+
+
+def keys_of(names: Collection[str]) -> Keys:
+    """The hashes of ids or authors."""
+    return np.fromiter(map(xxh3_64_intdigest, map(str.encode, names)), np.uint64, len(names))

@@ -1,11 +1,11 @@
 """Strings in one buffer. Making a Python object of each would cost more than clustering it."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from itertools import chain
 
 import numpy as np
 
-from tagsim_core.arrays import Ints
+from tagsim_core.arrays import Ints, boundaries
 
 # Strings are made this many at a time, so that millions are never held at once.
 BLOCK = 10_000
@@ -32,7 +32,33 @@ class Texts(Collection[str]):
         if len(data) > len(text):
             # From characters to bytes. A character's further bytes are 0b10xxxxxx.
             bounds = np.flatnonzero(np.frombuffer(data + b"\0", np.uint8) >> 6 != 0b10)[bounds]
+        return Texts.adjacent(data, bounds)
+
+    @staticmethod
+    def adjacent(data: bytes, bounds: Ints) -> "Texts":
         return Texts(data, bounds[:-1], bounds[1:])
+
+    @staticmethod
+    def empty(count: int) -> "Texts":
+        return Texts.adjacent(b"", np.zeros(count + 1, np.int32))
+
+    @staticmethod
+    def joined(parts: Sequence["Texts"]) -> "Texts":
+        bounds = boundaries(np.concatenate([part.lengths for part in parts]))
+        return Texts.adjacent(b"".join(part.packed().data for part in parts), bounds)
+
+    @property
+    def lengths(self) -> Ints:
+        """In bytes."""
+        return self.stops - self.starts
+
+    def packed(self) -> "Texts":
+        """The same strings in a buffer that holds nothing else, and holds them in order."""
+        bounds = boundaries(self.lengths)
+        if len(self) and np.array_equal(self.starts[1:], self.stops[:-1]):
+            return Texts.adjacent(self.data[self.starts[0] : self.stops[-1]], bounds)
+        places = np.repeat(self.starts - bounds[:-1], self.lengths) + np.arange(bounds[-1])
+        return Texts.adjacent(np.frombuffer(self.data, np.uint8)[places].tobytes(), bounds)
 
     def __len__(self) -> int:
         return len(self.starts)
@@ -57,5 +83,5 @@ class Texts(Collection[str]):
         return Texts(self.data + others.data, starts, stops)
 
     def any_longer(self, characters: int) -> bool:
-        suspects = self.take(np.flatnonzero(self.stops - self.starts > characters))
+        suspects = self.take(np.flatnonzero(self.lengths > characters))
         return any(len(string) > characters for string in suspects)

@@ -8,11 +8,11 @@ from operator import iadd
 from typing import Self
 
 import numpy as np
-from xxhash import xxh3_64_intdigest
 
-from tagsim_core.arrays import Flags, Floats, Ints, Keys
-from tagsim_core.documents import Documents
+from tagsim_core.arrays import Flags, Floats, Ints
+from tagsim_core.documents import Documents, keys_of
 from tagsim_core.tagsets import TagSets
+from tagsim_core.texts import Texts
 
 
 @dataclass(frozen=True)
@@ -53,9 +53,12 @@ class Batch:
         skipped: int = 0,
         authors: list[str] | None = None,
         words: TagSets | None = None,
+        fields: Texts | None = None,
     ) -> Self:
-        hashes = _hashes(authors) * np.fromiter(map(bool, authors), bool) if authors else None
-        documents = Documents(_hashes(ids), tags, times, deleted, hashes, words)
+        hashes = keys_of(authors) * np.fromiter(map(bool, authors), bool) if authors else None
+        documents = Documents(
+            keys_of(ids), tags, times, deleted, hashes, words, ids=Texts.of(ids), fields=fields
+        )
         return cls(ids, documents, list(rejections), skipped, authors)
 
     @classmethod
@@ -90,7 +93,3 @@ class Batch:
 def _picked(names: list[str], rows: Ints) -> list[str]:
     picked: list[str] = np.fromiter(names, object, len(names)).take(rows).tolist()
     return picked
-
-
-def _hashes(names: list[str]) -> Keys:
-    return np.fromiter(map(xxh3_64_intdigest, map(str.encode, names)), np.uint64, len(names))

@@ -161,6 +161,8 @@ class DocumentsRecord(Struct):
     authors: Array | None
     undated: Array | None
     words: TagSetsRecord | None = None
+    ids: Texts | None = None
+    fields: Texts | None = None
 
 
 class StoryChangesRecord(Struct):
