@@ -51,7 +51,10 @@ class Commands(click.Group):
             raise click.ClickException("\n".join(lines)) from error
 
 
-@click.group(cls=Commands, context_settings={"show_default": True, "max_content_width": 100})
+SETTINGS = {"show_default": True, "max_content_width": 100, "help_option_names": ["-h", "--help"]}
+
+
+@click.group(cls=Commands, context_settings=SETTINGS)
 @click.version_option(package_name="tagsim")
 def main() -> None:
     """Cluster tagged documents as they arrive."""

@@ -1,13 +1,17 @@
+from pathlib import Path
+
 import click
 
+from tagsim.commands.listing import output_option, write_rows
 from tagsim.commands.options import config_option
 from tagsim.commands.reading import Where, where_options
-from tagsim.tables import CLUSTER_COLUMNS, show
+from tagsim.tables import CLUSTER_COLUMNS
 
 
 @click.command()
 @where_options
+@output_option
 @config_option
-def clusters(where: Where) -> None:
+def clusters(where: Where, output: Path) -> None:
     """List the clusters in --state, or of the service at --url, largest first."""
-    show(where.ask("/api/clusters"), CLUSTER_COLUMNS)
+    write_rows(where.ask("/api/clusters"), CLUSTER_COLUMNS, output, where.state)

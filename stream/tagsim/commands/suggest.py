@@ -1,18 +1,20 @@
 from collections.abc import Sequence
+from pathlib import Path
 
 import click
 
+from tagsim.commands.listing import output_option, write_rows
 from tagsim.commands.options import config_option
 from tagsim.commands.reading import Where, limit_option, tag_query_options
-from tagsim.tables import show
 
 
 @click.command()
 @click.argument("tags", nargs=-1, required=True, metavar="TAG...")
 @limit_option
 @tag_query_options
+@output_option
 @config_option
-def suggest(tags: Sequence[str], limit: int, where: Where) -> None:
+def suggest(tags: Sequence[str], limit: int, where: Where, output: Path) -> None:
     """Suggest more tags for a document that has these."""
     found = where.ask("/api/suggest", tag=list(tags), limit=limit)["suggestions"]
-    show(found, ["tag", "score"])
+    write_rows(found, ["tag", "score"], output, where.state)

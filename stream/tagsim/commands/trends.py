@@ -1,10 +1,10 @@
-import sys
+from pathlib import Path
 
 import click
 
+from tagsim.commands.listing import is_terminal, output_option, write_rows
 from tagsim.commands.options import config_option, option
 from tagsim.commands.reading import Where, where_options
-from tagsim.tables import show
 
 DATE_LENGTHS = {"day": 10, "week": 10, "month": 7}
 
@@ -23,8 +23,9 @@ DATE_LENGTHS = {"day": 10, "week": 10, "month": 7}
     help="Clusters to list, and as many tags, for each period.",
 )
 @where_options
+@output_option
 @config_option
-def trends(by: str | None, limit: int, where: Where) -> None:
+def trends(by: str | None, limit: int, where: Where, output: Path) -> None:
     """List the clusters and tags that are rising, fastest first.
 
     The trend is how many times its usual rate each has at least. In --state, now is the time of
@@ -34,9 +35,9 @@ def trends(by: str | None, limit: int, where: Where) -> None:
     if not found:
         hint = " Periods hold only documents that were stored with a time." if by else ""
         click.echo(f"Nothing rose by more than chance explains.{hint}", err=True)
-    elif sys.stdout.isatty():
+    elif is_terminal(output):
         for row in found:
             row["since"] = (row["since"] or "")[: DATE_LENGTHS.get(by or "", 16)].replace("T", " ")
             row["cluster"] = "tag" if row["tag"] else row["cluster"]
-    if found:
-        show(found, ["since", "cluster", "trend", "documents", "expected", "label"])
+    columns = ["since", "cluster", "trend", "documents", "expected", "label"]
+    write_rows(found, columns, output, where.state)

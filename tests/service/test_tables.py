@@ -1,0 +1,109 @@
+import csv
+import gzip
+import io
+import json
+
+import pyarrow.parquet as pq
+import pytest
+from click.testing import CliRunner
+
+from tagsim.cli import main
+from tagsim.files.table_files import open_table, write_records
+from tests.support.documents import topical
+from tests.support.processes import lines, write_lines
+
+
+def tagsim(*arguments, code=0, **settings):
+    done = CliRunner().invoke(main, list(map(str, arguments)), catch_exceptions=False, **settings)
+    assert done.exit_code == code, done.output
+    return done
+
+
+def read(path):
+    if path.suffix == ".parquet":
+        return pq.read_table(path).to_pylist()
+    text = (gzip.decompress if path.suffix == ".gz" else bytes)(path.read_bytes()).decode()
+    if ".jsonl" in path.name:
+        return lines(text)
+    assert text.startswith("\ufeff")
+    delimiter = "\t" if ".tsv" in path.name else ","
+    file = io.StringIO(text[1:], newline="")
+    return list(csv.DictReader(file, delimiter=delimiter, quoting=csv.QUOTE_NONNUMERIC))
+
+
+@pytest.fixture(scope="module")
+def state(tmp_path_factory):
+    from tests.support.processes import run
+
+    folder = tmp_path_factory.mktemp("tables")
+    run("cluster", write_lines(folder / "in.jsonl", topical(300)), "--state", folder / "state")
+    return folder / "state"
+
+
+@pytest.mark.parametrize("name", ["o.jsonl", "o.jsonl.gz", "o.parquet", "o.CSV", "o.tsv.gz"])
+def test_a_list_is_written_in_the_form_of_its_name(state, tmp_path, name):
+    expected = lines(tagsim("clusters", "--state", state).stdout)
+    assert tagsim("clusters", "--state", state, "-o", tmp_path / name).stdout == ""
+    rows = read(tmp_path / name)
+    if "sv" in name.lower():
+        rows = [row | {"tags": json.loads(row["tags"])} for row in rows]
+    assert rows == expected != []
+
+
+def test_an_empty_list_replaces_an_old_file_with_a_header(state, tmp_path):
+    (tmp_path / "o.csv").write_text("old")
+    tagsim("trends", "--state", state, "--by", "day", "-o", tmp_path / "o.csv")
+    assert (tmp_path / "o.csv").read_text("utf-8-sig").startswith('"since","cluster"')
+
+
+@pytest.mark.parametrize("name", ["o.xlsx", "o.parquet.gz", "o.csv.zst"])
+def test_a_form_that_cannot_be_written_is_refused(state, tmp_path, name):
+    assert ".csv" in tagsim("clusters", "--state", state, "-o", tmp_path / name, code=2).stderr
+    assert not list(tmp_path.iterdir())
+
+
+def test_a_list_overwrites_neither_the_state_nor_the_configured_assignments(state, tmp_path):
+    tagsim("clusters", "--state", state, "-o", state / "state.sqlite", code=2)
+    assert tagsim("clusters", "--state", state, env={"TAGSIM_OUTPUT": f"{tmp_path}/o"}).stdout
+    assert not list(tmp_path.iterdir())
+
+
+def test_no_text_or_header_is_a_formula_and_other_text_is_exact(tmp_path):
+    formulas = ["=1+1", "+1", "-1+2", "@A1", "\t=1", "\r=1", " =1", "＝1", "-5\n"]
+    plain = ["00123", "1e5", "-5", "a=b", "日本語", 'a,"b"\n=c', "", "'a", "a\0=b"]
+    write_records(tmp_path / "o.csv", [{"=x": text} for text in formulas + plain], [])
+    assert [row["'=x"] for row in read(tmp_path / "o.csv")] == [f"'{f}" for f in formulas] + plain
+
+
+@pytest.mark.parametrize(
+    ("parts", "expected"),
+    [
+        ([[None], [1], [2.5]], [None, 1.0, 2.5]),
+        ([[1], ["a"], [[1]]], ["1", "a", "[1]"]),
+        ([[1, "a", None, True]], ["1", "a", None, "true"]),
+        ([[[]], [["a"]]], [[], ["a"]]),
+        ([[2**70], [{}]], [str(2**70), "{}"]),
+    ],
+)
+def test_a_parquet_column_takes_the_type_that_holds_all_its_values(tmp_path, parts, expected):
+    with open_table(tmp_path / "o.parquet", {"x": None}) as add:
+        for part in parts:
+            add({"x": part})
+    assert [row["x"] for row in read(tmp_path / "o.parquet")] == expected
+
+
+@pytest.mark.parametrize("name", ["o.csv", "o.csv.gz", "o.parquet"])
+@pytest.mark.parametrize(("live", "rows"), [(False, 1), (True, 0), (True, 1)])
+def test_a_failure_leaves_the_old_table_or_a_whole_live_one(tmp_path, name, live, rows):
+    write_records(path := tmp_path / name, [{"x": "old"}], [])
+    with pytest.raises(KeyboardInterrupt), open_table(path, {"x": str}, live=live) as add:
+        for _ in range(rows):
+            add({"x": ["new"]})
+        raise KeyboardInterrupt
+    assert read(path) == [{"x": "new" if live and rows else "old"}]
+    assert list(tmp_path.iterdir()) == [path]
+
+
+@pytest.mark.parametrize("command", [[], ["cluster"], ["state", "export"]])
+def test_h_is_help(command):
+    assert tagsim(*command, "-h").stdout == tagsim(*command, "--help").stdout != ""
