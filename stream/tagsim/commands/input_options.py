@@ -55,6 +55,14 @@ input_options = bundle(
     _path("--time-field", "An ISO 8601 or epoch time, or none."),
     _path("--deleted-field", "What is true in a deletion."),
     _path("--author-field", "Who wrote the document: a name or a number."),
+    option(
+        "--keep-field",
+        "keep_fields",
+        type=_Text(),
+        metavar="PATH",
+        multiple=True,
+        help="A title, link or other field to store and show with a document. Repeatable.",
+    ),
     _path("--records-field", "The list in a record that holds several, such as items."),
     option(
         "--tag-separator",

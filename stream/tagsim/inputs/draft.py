@@ -23,6 +23,7 @@ _COLUMNS = (
     "labels",
     "authors",
     "deleted_authors",
+    "kept",
 )
 
 
@@ -41,6 +42,8 @@ class Draft:
     labels: list[Any] | None = None
     authors: list[Any] | None = None
     deleted_authors: list[Any] | None = None
+    kept: list[Any] | None = None
+    """The kept fields of each row, by name."""
     numbered: TagSets | None = None
     """Tags that were checked as they were decoded, for the rows that have none in `tags`."""
     faults: dict[int, str] = field(default_factory=dict)
@@ -66,6 +69,7 @@ class Draft:
             labels=column(fields.label) if fields.label else None,
             authors=column(fields.author) if fields.author else None,
             deleted_authors=column(fields.deleted_author) if fields.deleted_author else None,
+            kept=_objects(fields.kept_names, [column(name) for name in fields.kept]),
         )
 
     @classmethod
@@ -101,6 +105,12 @@ def _combined(columns: list[list[Any]], combine: Callable[[Any], Any]) -> list[A
     if len(columns) < 2:
         return columns[0] if columns else None
     return list(map(combine, zip(*columns, strict=True)))
+
+
+def _objects(names: Sequence[str], columns: list[list[Any]]) -> list[Any] | None:
+    if not names:
+        return columns[0] if columns and any(columns[0]) else None
+    return [dict(zip(names, row, strict=True)) for row in zip(*columns, strict=True)]
 
 
 def attempt(

@@ -11,6 +11,8 @@ MAX_DEPTH = 256
 MAX_TAGS = 10_000
 MAX_TAG_LENGTH = 500
 MAX_ID_LENGTH = 4096
+MAX_KEPT_BYTES = 4096
+"""The JSON of a document's kept fields. Longer values are cut."""
 MAX_BODY_RECORDS = 500_000
 """In one HTTP body, including the items of pages. Each takes memory, however short it is."""
 

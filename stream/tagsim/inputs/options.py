@@ -28,6 +28,8 @@ class InputOptions:
     """Empty or `none` to read no times."""
     deleted_field: str | None = None
     author_field: str | None = None
+    keep_fields: tuple[str, ...] = ()
+    """Stored and shown with a document, under these names."""
     records_field: str | None = None
     label_field: str | None = None
     """Set by `read_labels`: each document's label then takes the place of its tags."""
@@ -89,7 +91,15 @@ class InputOptions:
         return self.time_field not in ("", "none")
 
 
-_REPEATABLE = ("id_field", "tags_field", "hashtags_field", "text_field", "aliases", "ignored_tags")
+_REPEATABLE = (
+    "id_field",
+    "tags_field",
+    "hashtags_field",
+    "text_field",
+    "keep_fields",
+    "aliases",
+    "ignored_tags",
+)
 
 
 def _check_choice(option: str, value: str | None, choices: tuple[str, ...]) -> None:

@@ -25,6 +25,7 @@ class _Record(msgspec.Struct, gc=False):
     deleted: bool | None = False
     tagsim_author: str | None = None
     tagsim_words: Tags | None = None
+    tagsim_fields: dict[str, object] | None = None
     schema: str | int = 0
     """Kafka Connect's envelope has an object or null here, which fails it as a plain record."""
 
@@ -37,6 +38,7 @@ class _Sent(msgspec.Struct, gc=False, omit_defaults=True, tag_field="tagsim", ta
     tagsim_author: str = ""
     """Not `author`, which in users' own plain records is ignored."""
     tagsim_words: Tags = ()
+    tagsim_fields: msgspec.Raw | None = None
 
 
 _UNREAD = _Record(tags=msgspec.Raw())
@@ -54,6 +56,7 @@ def plain_draft(values: Sequence[bytes | None]) -> tuple[Draft, list[int]]:
     deleted: list[object] = []
     authors: list[object] = []
     words: list[object] = []
+    kept: list[object] = []
     others: list[int] = []
     tags = TagArrays()
     for start in range(0, len(values), BLOCK):
@@ -66,11 +69,14 @@ def plain_draft(values: Sequence[bytes | None]) -> tuple[Draft, list[int]]:
         deleted += [record.deleted for record in records]
         authors += [record.tagsim_author for record in records]
         words += [record.tagsim_words for record in records]
+        kept += [record.tagsim_fields for record in records]
     draft = Draft(len(ids), ids, times=times, deleted=deleted, numbered=tags.sets())
     if any(authors):
         draft.authors, draft.deleted_authors = authors, authors.copy()
     if any(words):
         draft.words = words
+    if any(kept):
+        draft.kept = kept
     return draft, others
 
 
@@ -98,5 +104,6 @@ def encode_records(batch: Batch) -> list[bytes]:
         None if gone else own for own, gone in zip(listed(documents.tags), deleted, strict=True)
     ]
     words = listed(documents.words) if documents.words else [()] * len(batch)
-    records = map(_Sent, batch.ids, tags, times, deleted, authors, words)
+    kept = [msgspec.Raw(json) if json else None for json in documents.fields or [""] * len(batch)]
+    records = map(_Sent, batch.ids, tags, times, deleted, authors, words, kept)
     return list(map(msgspec.json.Encoder().encode, records))

@@ -95,6 +95,7 @@ def table_fields(name: str, header: Sequence[str], inputs: InputOptions) -> Fiel
         deleted=fields.deleted and column(fields.deleted),
         label=fields.label and column(fields.label),
         author=fields.author and column(fields.author),
+        kept=tuple(map(column, fields.kept)),
     )
 
 

@@ -57,7 +57,9 @@ def _names_only_columns(header: Sequence[str], inputs: InputOptions) -> bool:
         return False
     time = inputs.time_field if inputs.reads_times else None
     named = [*inputs.id_field, *inputs.tags_field, *inputs.hashtags_field, *inputs.text_field]
-    paths = filter(None, [*named, time, inputs.deleted_field, inputs.author_field])
+    paths = filter(
+        None, [*named, *inputs.keep_fields, time, inputs.deleted_field, inputs.author_field]
+    )
     return all(path.isidentifier() or find(header, path) for path in paths)
 
 

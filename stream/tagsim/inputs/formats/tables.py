@@ -116,7 +116,7 @@ class _Cells:
     """The columns that are read, and where each is in a `Row`."""
 
     def __init__(self, fields: Fields, others: Sequence[str | None]) -> None:
-        named = (*fields.id, *fields.tags, *fields.hashtags, *fields.text)
+        named = (*fields.id, *fields.tags, *fields.hashtags, *fields.text, *fields.kept)
         names = filter(
             None, (*named, fields.time, fields.deleted, fields.label, fields.author, *others)
         )

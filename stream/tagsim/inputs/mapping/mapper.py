@@ -34,6 +34,8 @@ def named_fields(inputs: InputOptions, defaults: Fields, prefix: str = "") -> Fi
         deleted=inputs.deleted_field or defaults.deleted,
         label=inputs.label_field,
         author=(inputs.author_field or "").removeprefix(prefix) or defaults.author,
+        kept=paths(inputs.keep_fields),
+        kept_names=inputs.keep_fields,
     )
 
 

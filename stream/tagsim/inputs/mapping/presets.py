@@ -9,7 +9,11 @@ _PLAIN = Fields(id=("id",), tags=("tags",), time="time", deleted="deleted")
 
 PLAIN = Preset((Shape(fields=_PLAIN),), needs_id=False)
 _SENT = replace(
-    _PLAIN, author="tagsim_author", deleted_author="tagsim_author", words="tagsim_words"
+    _PLAIN,
+    author="tagsim_author",
+    deleted_author="tagsim_author",
+    words="tagsim_words",
+    kept=("tagsim_fields",),
 )
 SENT = Shape("tagsim == 'plain'", _SENT, fixed=True)
 """What `tagsim send` writes. It has been mapped already, so every source takes it as it is."""

@@ -18,6 +18,9 @@ class Fields:
     author: str | None = None
     deleted_author: str | None = None
     """In a deletion, the author whose documents are all deleted."""
+    kept: tuple[str, ...] = ()
+    kept_names: tuple[str, ...] = ()
+    """What the user called each of `kept`. Without names, the one path gives an object of them."""
 
 
 @dataclass(frozen=True)

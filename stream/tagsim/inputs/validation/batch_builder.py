@@ -14,12 +14,14 @@ from tagsim.inputs.limits import MAX_ID_LENGTH, MAX_TAG_LENGTH, MAX_TAGS
 from tagsim.inputs.mapping.ids import ID_TYPES, id_text
 from tagsim.inputs.options import UNSPLIT, InputOptions
 from tagsim.inputs.reasons import unexpected
+from tagsim.inputs.validation.kept import kept_json
 from tagsim.inputs.validation.renaming import Renaming
 from tagsim.inputs.validation.tags import Tags, listed, tags_in
 from tagsim.inputs.validation.times import epoch_seconds
 from tagsim.terminal import printable
 from tagsim_core.arrays import Flags
 from tagsim_core.tagsets import TagSets
+from tagsim_core.texts import Texts
 
 Place = Callable[[int], str]
 
@@ -57,8 +59,9 @@ class BatchBuilder:
         skipped = np.array([r for r in map(draft.origin, draft.skips) if r not in rejected], int)
         origins = np.array(draft.origins)[kept] if draft.origins else np.flatnonzero(kept)
         ids, authors = _only(ids, kept), authors and _only(authors, kept)
+        fields = _kept_fields(draft, deleted, kept)
         columns = ids, sets, times[kept], deleted[kept]
-        batch = Batch.of(*columns, rejections, len(skipped), authors, words)
+        batch = Batch.of(*columns, rejections, len(skipped), authors, words, fields=fields)
         return replace(batch, origins=(origins, skipped))
 
     def _authors(self, draft: Draft, deleted: Flags) -> list[str] | None:
@@ -115,6 +118,13 @@ class BatchBuilder:
         from tagsim.text.keywords import text_tags
 
         return _clipped(text_tags(_text(text), self._inputs.language))
+
+
+def _kept_fields(draft: Draft, deleted: Flags, kept: Flags) -> Texts | None:
+    if draft.kept is None:
+        return None
+    rows = zip(draft.kept, deleted.tolist(), strict=True)
+    return Texts.of(_only(["" if gone else kept_json(fields) for fields, gone in rows], kept))
 
 
 def _clipped(words: Iterable[str]) -> Tags:
