@@ -1,0 +1,32 @@
+"""When two different tags are spellings of one thing."""
+
+import re
+
+from tagsim_core.spelling import tag_key
+
+# Only inside a tag, since ".net" is not "net".
+_SEPARATORS = re.compile(r"(?<=\w)[\s\-\u2010-\u2015_./:'\u2019]+(?=\w)")
+_NOT_PLURAL = frozenset({"news", "windows", "https"})
+_PLURAL = re.compile(r"(?<=[^\W\d]{2}[a-rt-z])s$")
+# What is left of a singular and of its plural must end alike: box(es), cach(e), librar(y).
+_ENDINGS = re.compile(r"(?<=\w[sxzio])e$|(?<=[cs]h)e$|(?<=\w\wu)se$")
+_FINAL_Y = re.compile(r"(?<=\w[^aeiou])y$")
+
+
+def variant_key(tag: str) -> str:
+    """Equal for tags that differ only in case, separators or an English plural.
+
+    It is for comparing, not for showing. It goes by form alone, so "rail" meets "rails".
+
+    >>> variant_key("SQLite Utils") == variant_key("sqlite-util") == variant_key("sqliteutils")
+    True
+    >>> len({variant_key(tag) for tag in ["c", "c++", "c#", "cs", "css"]})
+    5
+    """
+    key = tag_key(tag)
+    if not any(map(str.isalpha, key)):  # 1.5 is not 15.
+        return key
+    key = _SEPARATORS.sub("", key)
+    if key in _NOT_PLURAL:
+        return key
+    return _FINAL_Y.sub("i", _ENDINGS.sub("", _PLURAL.sub("", key)))
