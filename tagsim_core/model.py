@@ -11,8 +11,10 @@ from tagsim_core.arrays import Floats, Ints, looked_up
 from tagsim_core.clustering.clusters import Clusters
 from tagsim_core.clustering.labels import Profile, label
 from tagsim_core.clustering.young import Claims, Young
+from tagsim_core.confidence import confidences
 from tagsim_core.corpus.vocabulary import Vocabulary
 from tagsim_core.embedding.space import TagSpace
+from tagsim_core.kernels.geometry import lengths
 from tagsim_core.storage import codec
 from tagsim_core.storage.records import ModelRecord
 from tagsim_core.stories.changes import StoryChanges
@@ -31,6 +33,8 @@ class Assignments:
     """Cluster ids, or -1 where nothing fits."""
     similarities: Floats
     """The cosine between the document and its cluster's centre, or 0 where nothing fits."""
+    confidences: Floats
+    """From 0 to 1. Low if a document's tags disagree, are unknown, or fit two clusters alike."""
     model: int
     stories: Ints | None = None
     """Story ids, or -1 for a document without terms. None if stories are off."""
@@ -105,11 +109,11 @@ class Model:
         columns = np.where(rows < 0, known + np.arange(len(rows)), rows)
         documents = tags.matrix(columns, known + len(rows))
 
-        def locate(columns: Ints, bounds: Ints, _: slice) -> tuple[Ints, Floats]:
+        def locate(columns: Ints, bounds: Ints, _: slice) -> tuple[Ints, Floats, Floats]:
             rows = np.where(columns < known, columns, -1)
             found = points(rows, bounds)
             found[self.clusters.unexplained(np.flatnonzero(rows < 0), bounds)] = 0
-            return self.clusters.locate(found)
+            return self.locate(found, lengths(found), rows, bounds)
 
         claimed = None
         if claims:
@@ -117,10 +121,21 @@ class Model:
             claimed = claims.assign(own.indices, own.indptr, np.diff(documents.indptr))
         return self.assign(documents, locate, claimed)
 
+    def locate(
+        self, points: Floats, spans: Floats, rows: Ints, bounds: Ints
+    ) -> tuple[Ints, Floats, Floats]:
+        """Each point's row of `ids`, or -1, its similarity and its confidence.
+
+        `rows` and `bounds` give each one's tags, and `spans` the length of the known ones' sum.
+        """
+        groups, cosines, rivals = self.clusters.locate(points)
+        sure = confidences(self.space.weights, rows, bounds, spans, cosines, rivals)
+        return groups, cosines, sure
+
     def assign(
         self,
         documents: csr_array,
-        locate: Callable[[Ints, Ints, slice], tuple[Ints, Floats]],
+        locate: Callable[[Ints, Ints, slice], tuple[Ints, Floats, Floats]],
         claimed: tuple[Ints, Floats] | None,
     ) -> Assignments:
         """`locate` is given the tags, bounds and rows of some documents, and finds their centres.
@@ -132,12 +147,13 @@ class Model:
             bounds = documents.indptr[start : start + ROWS_AT_ONCE + 1]
             tags = documents.indices[bounds[0] : bounds[-1]]
             found.append(locate(tags, bounds - bounds[0], slice(start, start + ROWS_AT_ONCE)))
-        rows, similarities = map(np.concatenate, zip(*found, strict=True))
+        rows, similarities, sure = map(np.concatenate, zip(*found, strict=True))
         clusters = looked_up(self.ids, rows)
         if claimed:
             taken = claimed[0] >= 0
             clusters[taken], similarities[taken] = claimed[0][taken], claimed[1][taken]
-        return Assignments(clusters, similarities, self.number)
+            sure[taken] = similarities[taken]
+        return Assignments(clusters, similarities, sure, self.number)
 
     def with_young(self, young: list[Young]) -> "Model":
         """With these young clusters added or brought up to date. Its number stays."""

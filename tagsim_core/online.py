@@ -74,16 +74,17 @@ class OnlineModel:
         """Assign documents, and move each centre to the mean of its faded mass and `new` ones."""
         claimed = self.claimed(documents)
 
-        def step(tags: Ints, bounds: Ints, part: slice) -> tuple[Ints, Floats]:
+        def step(tags: Ints, bounds: Ints, part: slice) -> tuple[Ints, Floats, Floats]:
             rows = self.rows().take(tags)
             points, unknown = self._points(rows, bounds), np.flatnonzero(rows < 0)
             refused = claimed[0][part] >= 0 if claimed else np.zeros(len(points), bool)
             refused[self.fitted.clusters.unexplained(unknown, bounds)] = True
+            spans = lengths(points)  # Tags that this batch places are no evidence for it.
             self._place_new_tags(tags[unknown], rows_of(unknown, bounds), points, refused)
             points[refused] = 0
-            groups, similarities = self.fitted.clusters.locate(points)
+            groups, similarities, confidences = self.fitted.locate(points, spans, rows, bounds)
             self._move_centres(points, np.where(new[part], groups, -1), 1 if part.start else fading)
-            return groups, similarities
+            return groups, similarities, confidences
 
         return self.fitted.assign(documents, step, claimed)
 

@@ -133,7 +133,7 @@ def _previous_groups(evidence: Evidence) -> Ints:
     """Where the previous model puts the sample. Its centres mean nothing in the new space."""
     previous = evidence.previous
     documents = _renumbered(evidence.sample.documents, evidence.previous_rows, len(previous.tags))
-    rows, _ = previous.clusters.locate(previous.space.points(documents.indices, documents.indptr))
+    rows = previous.clusters.locate(previous.space.points(documents.indices, documents.indptr))[0]
     return np.where(evidence.claimed < 0, rows, np.searchsorted(previous.ids, evidence.claimed))
 
 

@@ -10,7 +10,7 @@ import msgspec
 import numpy as np
 from msgspec import UNSET, UnsetType
 
-from tagsim_core.arrays import Flags, Ints
+from tagsim_core.arrays import Flags, Floats, Ints
 from tagsim_core.model import Assignments, Model
 from tagsim_core.queries.summary import Cluster, WeightedTag
 
@@ -25,6 +25,7 @@ class Assignment(msgspec.Struct, omit_defaults=True, gc=False):
     cluster: int | None
     similarity: float
     model: int
+    confidence: float
     deleted: bool = False
     story: int | UnsetType | None = UNSET
     """It is absent if stories are off."""
@@ -58,14 +59,20 @@ class Assigned:
 
     def records(self, rows: slice = slice(None)) -> list[Assignment]:
         named, model = _or_none(self.found.clusters[rows]), self.found.model
-        similarities = np.round(self.found.similarities[rows].astype(float), 4).tolist()
-        columns = self.ids[rows], named, similarities, repeat(model), self.deleted[rows].tolist()
+        similarities, deleted = _rounded(self.found.similarities[rows]), self.deleted[rows].tolist()
+        confidences = _rounded(self.found.confidences[rows])
+        columns = self.ids[rows], named, similarities, repeat(model), confidences, deleted
         stories = [] if self.found.stories is None else [_or_none(self.found.stories[rows])]
         return list(map(Assignment, *columns, *stories))
 
     def lines(self) -> bytes:
         slices = (slice(start, start + SLICE) for start in range(0, len(self.ids), SLICE))
         return b"".join(map(json_lines, map(self.records, slices)))
+
+
+def _rounded(numbers: Floats) -> list[float]:
+    listed: list[float] = np.round(numbers.astype(float), 4).tolist()
+    return listed
 
 
 def _or_none(ids: Ints) -> list[int | None]:

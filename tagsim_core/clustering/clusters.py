@@ -10,7 +10,7 @@ import numpy as np
 from tagsim_core.arrays import Floats, Ints, rows_of
 from tagsim_core.clustering.labels import Profile, label
 from tagsim_core.clustering.young import Claims, Young
-from tagsim_core.kernels.geometry import nearest
+from tagsim_core.kernels.geometry import nearest_two
 from tagsim_core.tuning import Tuning
 
 
@@ -52,13 +52,14 @@ class Clusters:
     def top_tags(self) -> list[str]:
         return [tag for profile in self.profiles for tag, _ in profile]
 
-    def locate(self, points: Floats) -> tuple[Ints, Floats]:
-        """For each point, the row of the centre that it fits, or -1, and its similarity."""
+    def locate(self, points: Floats) -> tuple[Ints, Floats, Floats]:
+        """For each point, the row of the centre that it fits, or -1, and its two best cosines."""
         if len(self.ids) == len(self.young):
-            return np.full(len(points), -1), np.zeros(len(points), np.float32)
-        rows, cosines = nearest(points, self.centres[self._older_rows], self.metric)
+            zeros = np.zeros(len(points), np.float32)
+            return np.full(len(points), -1), zeros, zeros
+        rows, cosines, rivals = nearest_two(points, self.centres[self._older_rows], self.metric)
         fits = cosines >= self.min_similarity
-        return np.where(fits, self._older_rows[rows], -1), np.where(fits, cosines, 0)
+        return np.where(fits, self._older_rows[rows], -1), np.where(fits, cosines, 0), rivals
 
     def unexplained(self, unknown: Ints, bounds: Ints) -> Ints:
         """The documents that are too new for any centre, given the places of unknown tags."""

@@ -5,6 +5,7 @@ from scipy.sparse import csr_array
 
 from tagsim_core.arrays import Floats, Ints
 from tagsim_core.kernels.incidence import incidence
+from tagsim_core.kernels.jit import kernel
 
 TINY = 1e-20
 
@@ -32,6 +33,28 @@ def nearest(points: Floats, centres: Floats, metric: str) -> tuple[Ints, Floats]
         best = (products - spans**2 / 2).argmax(axis=1)
         along = products[np.arange(len(points)), best] / spans[best]
     return best, np.minimum(along / lengths(points), 1)
+
+
+def nearest_two(points: Floats, centres: Floats, metric: str) -> tuple[Ints, Floats, Floats]:
+    """As `nearest`, and then the best cosine with any other centre, or 0 if that is more."""
+    spans, each = lengths(centres), np.arange(len(points))
+    along = points @ (centres / spans[:, None]).T
+    best = (along if metric == "cosine" else along * spans - spans**2 / 2).argmax(axis=1)
+    first, second = along[each, best], np.empty(len(points), np.float32)
+    along[each, best] = 0
+    _row_maxima(along.astype(np.float32, copy=False).view(np.int32), second.view(np.int32))
+    sizes = lengths(points)
+    return best, np.minimum(first / sizes, 1), np.minimum(second / sizes, 1)
+
+
+@kernel
+def _row_maxima(numbers: Ints, maxima: Ints) -> None:
+    """At least 0. Positive floats sort as their bits do, and integers compare several at once."""
+    for row in range(len(numbers)):
+        most = np.int32(0)
+        for column in range(numbers.shape[1]):
+            most = max(most, numbers[row, column])
+        maxima[row] = most
 
 
 def tally(groups: Ints, count: int, weights: Floats | None = None) -> Floats:

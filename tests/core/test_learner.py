@@ -196,7 +196,7 @@ def test_drift_is_a_change_for_the_worse(fit, unassigned, drift, batch):
         for _ in range(10_000 // batch):
             clusters = np.where(random.random(batch) < unassigned, -1, 0)
             similarities = (clusters >= 0) * random.normal(fit, 0.05, batch)
-            yield detector.update(Assignments(clusters, similarities, 1))
+            yield detector.update(Assignments(clusters, similarities, similarities, 1))
 
     assert not any(alarms(0.7, 0.05))
     assert any(alarms(fit, unassigned)) == drift

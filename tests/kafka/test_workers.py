@@ -34,6 +34,10 @@ def test_workers_share_the_input_and_one_model(stream, embed):
     shares = lambda: [worker.metric("tagsim_documents_total") for worker in workers]  # noqa: E731
     eventually(lambda: sum(shares()) == 6000)
     assert all(shares())
+    for worker in workers:
+        assigned = worker.metric("tagsim_documents_total", outcome="assigned")
+        assert worker.metric("tagsim_confidence_ratio_count") == assigned
+        assert worker.metric("tagsim_confidence_ratio_bucket", le="0.3") < assigned / 10
     assert sum(worker.metric("tagsim_learner") for worker in workers) == 1
     bread = sum("bread0" in document["tags"] for document in documents)
     for worker in workers:

@@ -31,7 +31,7 @@ def test_one_assignment_a_document_in_order_and_the_same_each_time(corpus, tmp_p
     done = run("cluster", corpus, *mode, "--events", events)
     assignments, updates = lines(done.stdout), lines(events.read_text())
     assert [a["id"] for a in assignments] == [d["id"] for d in DOCUMENTS]
-    assert assignments[0].keys() == {"id", "cluster", "similarity", "model", "story"}
+    assert assignments[0].keys() == {"id", "cluster", "similarity", "model", "confidence", "story"}
     assert (
         len({(d["label"], a["cluster"]) for d, a in zip(DOCUMENTS, assignments, strict=True)}) == 3
     )

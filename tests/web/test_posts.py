@@ -36,7 +36,7 @@ class HeldWorker:
         await self.open.wait()
         if self.faults:
             raise self.faults.pop()
-        return [Assignment(id, None, 0, 0) for id in batch.ids]
+        return [Assignment(id, None, 0, 0, 0) for id in batch.ids]
 
 
 @asynccontextmanager

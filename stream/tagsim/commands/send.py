@@ -42,7 +42,7 @@ def send(
 
             for batch in tally.watch(source, bar=False):
                 outcomes = Client(url, token).post_documents(encode_records(batch))
-                show(outcomes, ["id", "cluster", "similarity"])
+                show(outcomes, ["id", "cluster", "similarity", "confidence"])
         else:
             from tagsim.kafka.once import send_batches
 

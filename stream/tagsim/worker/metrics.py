@@ -8,17 +8,40 @@ from typing import get_args
 import numpy as np
 import prometheus_client as prometheus
 from prometheus_client import Counter, Gauge, Histogram
+from prometheus_client.core import HistogramMetricFamily
+from prometheus_client.registry import Collector
 
 from tagsim.batch import Batch
 from tagsim.outputs import Event
 from tagsim.state.store import Commit
 from tagsim.story_outputs import StoryEvent
+from tagsim_core.arrays import Floats
 from tagsim_core.model import Assignments
 
 # The library has no such setting for one registry.
 prometheus.disable_created_metrics()  # type: ignore[no-untyped-call]
 
 SECONDS = (0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 120)
+
+
+class Confidences(Collector):
+    """A histogram that takes a batch at once, which the library's own cannot."""
+
+    BOUNDS = np.arange(1, 11) / 10
+
+    def __init__(self) -> None:
+        self._totals = np.zeros(len(self.BOUNDS) + 1)
+        """The count up to each bound, and then the sum. It is replaced whole, for other threads."""
+
+    def observe(self, values: Floats) -> None:
+        counts = np.searchsorted(np.sort(values), self.BOUNDS, side="right")
+        self._totals = self._totals + np.append(counts, values.sum(dtype=float))
+
+    def collect(self) -> Iterator[HistogramMetricFamily]:
+        *counts, total = self._totals.tolist()
+        buckets = [*zip(map(str, self.BOUNDS), counts, strict=True), ("+Inf", counts[-1])]
+        help = "The confidence of assigned documents."
+        yield HistogramMetricFamily("tagsim_confidence_ratio", help, buckets, total)
 
 
 class Metrics:
@@ -49,6 +72,8 @@ class Metrics:
             outcome=["assigned", "unassigned", "deleted", "rejected", "skipped"],
         )
         self.similarity = counter("similarity", "The summed similarity of assigned documents.")
+        self.confidences = Confidences()
+        registry.register(self.confidences)
         self.learned = counter("learned_documents", "Documents counted, from every worker.")
         self.transactions = counter(
             "transactions", "Commits of batches.", result=["committed", "failed"]
@@ -94,6 +119,7 @@ class Metrics:
             self.documents.labels("deleted").inc(deleted)
             self.documents.labels("unassigned").inc(len(batch) - assigned - deleted)
             self.similarity.inc(float(assignments.similarities.sum(dtype=float)))
+            self.confidences.observe(assignments.confidences[assignments.clusters >= 0])
             self.latency_seconds.observe(max(latency, 0))
 
     def count_updates(self, commit: Commit) -> None:

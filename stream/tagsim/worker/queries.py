@@ -85,6 +85,7 @@ class Suggestions:
 
     cluster: int | None
     similarity: float
+    confidence: float
     suggestions: list[Suggestion]
 
 
@@ -194,6 +195,7 @@ class Queries:
         return Suggestions(
             cluster=int(found.clusters[0]) if found.clusters[0] >= 0 else None,
             similarity=round(float(found.similarities[0]), 4),
+            confidence=round(float(found.confidences[0]), 4),
             suggestions=await asyncio.to_thread(self.role.neighbours().suggestions, tags, limit),
         )
 

@@ -19,6 +19,7 @@ class RecentDocument:
     id: str
     tags: list[str]
     similarity: float
+    confidence: float
 
 
 class Recent:
@@ -52,5 +53,6 @@ class Recent:
             part = int(np.searchsorted(ends, place, "right"))
             (batch, found), row = newest_first[part], ends[part] - 1 - place
             similarity = round(float(found.similarities[row]), 4)
-            documents.append(RecentDocument(batch.ids[row], batch.documents.tags[row], similarity))
+            confidence, tags = round(float(found.confidences[row]), 4), batch.documents.tags[row]
+            documents.append(RecentDocument(batch.ids[row], tags, similarity, confidence))
         return documents
