@@ -14,6 +14,7 @@ COMMANDS = {
     "serve": "Run the service, on Kafka or on HTTP alone.",
     "send": "Put files on the input topic, or post them to a service.",
     "cluster": "Cluster the documents in files.",
+    "assign": "Assign the documents in files by a model, and learn nothing.",
     "clusters": "List a model's clusters.",
     "stories": "List a model's stories, rising ones first.",
     "trends": "List what is rising, now or in each day, week or month.",

@@ -34,12 +34,14 @@ class Client:
             raise TagsimError(f"The service answered {status}: {answer.get('error')}")
         return answer
 
-    def post_documents(self, records: list[bytes]) -> list[Any]:
+    def post_documents(self, records: list[bytes], path: str = "/api/documents") -> list[Any]:
         """The outcomes of the records, which are sent in as many requests as their size needs."""
         if len(records) > 1 and sum(map(len, records)) > BODY_BYTES:
             half = len(records) // 2
-            return self.post_documents(records[:half]) + self.post_documents(records[half:])
-        return list(self.call("/api/documents", b"[%b]" % b",".join(records)))
+            return self.post_documents(records[:half], path) + self.post_documents(
+                records[half:], path
+            )
+        return list(self.call(path, b"[%b]" % b",".join(records)))
 
     def _exchange(self, path: str, body: bytes | None, key: str) -> tuple[int, Any]:
         headers = {"Content-Type": "application/json", "Idempotency-Key": key}

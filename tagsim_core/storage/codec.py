@@ -34,6 +34,11 @@ def encode(value: object, record: type) -> memoryview:
     return memoryview(data)
 
 
+def is_stored(data: bytes | memoryview) -> bool:
+    """Whether it starts as a stored value does. Text such as `TAGSIM_K=4` does not."""
+    return data[: len(MAGIC)] == MAGIC and data[len(MAGIC) + 1 : len(MAGIC) + 2] == b"\0"
+
+
 def decode(data: bytes | memoryview, record: type, kind: type[T]) -> T:
     """A `kind` from a record of any released version. Raises `FormatError`."""
     if len(data) < _HEADER.size or data[: len(MAGIC)] != MAGIC:

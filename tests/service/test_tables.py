@@ -1,16 +1,13 @@
-import csv
-import gzip
-import io
 import json
 
-import pyarrow.parquet as pq
 import pytest
 from click.testing import CliRunner
 
 from tagsim.cli import main
 from tagsim.files.table_files import open_table, write_records
 from tests.support.documents import topical
-from tests.support.processes import lines, write_lines
+from tests.support.processes import lines, run, write_lines
+from tests.support.tables import read
 
 
 def tagsim(*arguments, code=0, **settings):
@@ -19,22 +16,8 @@ def tagsim(*arguments, code=0, **settings):
     return done
 
 
-def read(path):
-    if path.suffix == ".parquet":
-        return pq.read_table(path).to_pylist()
-    text = (gzip.decompress if path.suffix == ".gz" else bytes)(path.read_bytes()).decode()
-    if ".jsonl" in path.name:
-        return lines(text)
-    assert text.startswith("\ufeff")
-    delimiter = "\t" if ".tsv" in path.name else ","
-    file = io.StringIO(text[1:], newline="")
-    return list(csv.DictReader(file, delimiter=delimiter, quoting=csv.QUOTE_NONNUMERIC))
-
-
 @pytest.fixture(scope="module")
 def state(tmp_path_factory):
-    from tests.support.processes import run
-
     folder = tmp_path_factory.mktemp("tables")
     run("cluster", write_lines(folder / "in.jsonl", topical(300)), "--state", folder / "state")
     return folder / "state"

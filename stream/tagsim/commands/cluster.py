@@ -6,20 +6,25 @@ import click
 
 from tagsim.commands.connection_options import state_option
 from tagsim.commands.input_options import input_options
+from tagsim.commands.listing import FORMS, OutputFile
 from tagsim.commands.options import config_option, files_argument, model_options, option
 from tagsim.files.ahead import read_ahead
 from tagsim.files.output_files import check_outputs
 from tagsim.inputs.options import InputOptions
 from tagsim_core.options import Options
 
-OUTPUT = click.Path(dir_okay=False, writable=True, allow_dash=True, path_type=Path)
-
 
 @click.command()
 @files_argument
-@option("-o", "--output", type=OUTPUT, default="-", help="Where the assignments go.")
-@option("--events", type=OUTPUT, help="Where the cluster updates go.")
-@option("--story-events", type=OUTPUT, help="Where the story updates go.")
+@option("-o", "--output", type=OutputFile(), default="-", help=FORMS)
+@option(
+    "--events", type=OutputFile(tables=False), help="Where the cluster updates go, as JSON Lines."
+)
+@option(
+    "--story-events",
+    type=OutputFile(tables=False),
+    help="Where the story updates go, as JSON Lines.",
+)
 @option("--stream", is_flag=True, help="One pass, each assignment as the service would emit it.")
 @state_option
 @model_options
@@ -46,6 +51,6 @@ def cluster(
     with read_ahead(files, replace(inputs, words=bool(options.stories))) as batches:
         from tagsim.files.job import ClusterJob
 
-        ClusterJob(files, output, events, story_events, state, options, inputs.author_field).run(
+        ClusterJob(files, output, events, story_events, state, options, inputs).run(
             batches, stream=stream or "-" in files
         )

@@ -1,13 +1,12 @@
 """How a command that lists things writes them: `@output_option`, and then `write_rows`."""
 
-import sys
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 import click
 
-from tagsim.files.output_files import check_outputs
+from tagsim.files.output_files import check_outputs, is_terminal
 from tagsim.files.table_files import check_form, write_records
 from tagsim.tables import print_table
 
@@ -17,12 +16,13 @@ FORMS = "A .jsonl, .csv, .tsv or .parquet file. Text may end in .gz."
 class OutputFile(click.Path):
     """A file whose form can be written, which is checked before any work is done."""
 
-    def __init__(self) -> None:
+    def __init__(self, *, tables: bool = True) -> None:
+        self._tables = tables
         super().__init__(dir_okay=False, writable=True, allow_dash=True, path_type=Path)
 
     def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
         try:
-            check_form(Path(value))
+            check_form(Path(value), tables=self._tables)
         except ValueError as error:
             self.fail(str(error), param, ctx)
         return super().convert(value, param, ctx)
@@ -30,10 +30,6 @@ class OutputFile(click.Path):
 
 # Never from the environment or --config, whose `output` names the assignments of `tagsim cluster`.
 output_option = click.option("-o", "--output", type=OutputFile(), default="-", help=FORMS)
-
-
-def is_terminal(output: Path) -> bool:
-    return str(output) == "-" and sys.stdout.isatty()
 
 
 def write_rows(

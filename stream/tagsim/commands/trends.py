@@ -2,9 +2,10 @@ from pathlib import Path
 
 import click
 
-from tagsim.commands.listing import is_terminal, output_option, write_rows
+from tagsim.commands.listing import output_option, write_rows
 from tagsim.commands.options import config_option, option
 from tagsim.commands.reading import Where, where_options
+from tagsim.files.output_files import is_terminal
 
 DATE_LENGTHS = {"day": 10, "week": 10, "month": 7}
 

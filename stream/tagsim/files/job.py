@@ -12,19 +12,21 @@ from pathlib import Path
 import click
 
 from tagsim.batch import Batch
-from tagsim.files.output_files import can_be_read_again, open_output
+from tagsim.files.assignments import Answers, open_assignments
+from tagsim.files.output_files import can_be_read_again, is_terminal
 from tagsim.files.progress import Tally
 from tagsim.files.run import Run, covering
+from tagsim.files.table_files import open_text
+from tagsim.inputs.options import InputOptions
 from tagsim.outputs import Assigned, json_lines
 from tagsim.processes import reduce_garbage_collection
 from tagsim.state.folder import open_folder
 from tagsim.state.recovery import State
 from tagsim.state.schema import Head
 from tagsim.tables import CLUSTER_COLUMNS, print_table
-from tagsim.terminal import printable
 from tagsim_core.learner import Learner
-from tagsim_core.model import Model
 from tagsim_core.options import Options
+from tagsim_core.texts import Texts
 from tagsim_core.warmup import warm_up
 
 SUMMARY_CLUSTERS = 20
@@ -40,14 +42,14 @@ class ClusterJob:
     story_events: Path | None
     state: Path | None
     options: Options
-    author_field: str | None
+    inputs: InputOptions
 
     def run(self, source: Iterable[tuple[Batch, int]], *, stream: bool) -> None:
-        tally = Tally(self.files, self.author_field)
+        tally = Tally(self.files, self.inputs.author_field)
         warm_up(stories=bool(self.options.stories))  # While the reader starts.
         reduce_garbage_collection()
         sys.setswitchinterval(0.0005)
-        to_terminal = str(self.output) == "-" and sys.stdout.isatty()
+        to_terminal = is_terminal(self.output)
         with ExitStack() as stack:
             store = stack.enter_context(open_folder(self.state, write=True)) if self.state else None
             # Not `Runner.run`, whose handling of Ctrl-C would wait for a silent pipe.
@@ -65,13 +67,15 @@ class ClusterJob:
 
             # Answers that are stored, or whose input is gone, must outlast a later failure.
             live = stream and (bool(self.state) or not can_be_read_again(self.files))
-            output = stack.enter_context(open_output(self.output, live=live))
-            events = stack.enter_context(open_output(self.events, live=live))
-            stories = stack.enter_context(open_output(self.story_events, live=live))
+            kept, with_stories = self.inputs.keep_fields, bool(options.stories)
+            write = stack.enter_context(
+                open_assignments(self.output, kept, stories=with_stories, live=live)
+            )
+            events = stack.enter_context(open_text(self.events, live=live))
+            stories = stack.enter_context(open_text(self.story_events, live=live))
 
-            def answer(assigned: Assigned) -> None:
-                model = state.learner.model
-                output(_readable(assigned, model) if to_terminal else assigned.lines())
+            def answer(assigned: Assigned, fields: Texts | None) -> None:
+                write(Answers.of(assigned, state.learner.model, fields))
 
             announce = (lambda updates: events(json_lines(updates))) if self.events else None
             tell = (lambda updates: stories(json_lines(updates))) if self.story_events else None
@@ -84,14 +88,3 @@ class ClusterJob:
         if by_time and state.learner.document_time is None:
             click.echo("No document has a time, so none faded. See --time-field.", err=True)
         tally.summarise(f"{len(head.clusters):,} clusters")
-
-
-def _readable(assigned: Assigned, model: Model) -> bytes:
-    labels = dict(zip(model.ids.tolist(), model.labels, strict=True))
-    lines = (
-        f"{record.id:<24} {record.cluster:>4} {record.similarity:.2f} {labels[record.cluster]}"
-        if record.cluster is not None
-        else f"{record.id:<24}    - {'deleted' if record.deleted else 'fits nothing'}"
-        for record in assigned.records()
-    )
-    return "".join(f"{printable(line)}\n" for line in lines).encode()

@@ -42,6 +42,10 @@ def check_outputs(
         taken[identity] = "standard output" if is_stdout else "another output"
 
 
+def is_terminal(output: Path) -> bool:
+    return str(output) == "-" and sys.stdout.isatty()
+
+
 def can_be_read_again(inputs: Iterable[str]) -> bool:
     """Whether all are files, and none a pipe or a terminal."""
     return all(Path("/dev/stdin" if name == "-" else name).is_file() for name in inputs)

@@ -16,6 +16,7 @@ from tagsim.worker.role import assign
 from tagsim_core.engine.by_count import ByCount
 from tagsim_core.options import HalfLife, Options
 from tagsim_core.stories.given import GivenStories
+from tagsim_core.texts import Texts
 
 
 def covering(options: Options, documents: int) -> Options:
@@ -38,7 +39,8 @@ class Run:
     state: State
     head: Head
     clock: Clock
-    answer: Callable[[Assigned], object]
+    answer: Callable[[Assigned, Texts | None], object]
+    """It is also given the kept fields."""
     announce: Callable[[Sequence[Update]], object] | None
     announce_stories: Callable[[Sequence[StoryUpdate]], object] | None = None
 
@@ -58,7 +60,7 @@ class Run:
         given, story_updates = GivenStories(), list[StoryUpdate]()
         quiet = replace(
             self,
-            answer=lambda assigned: given.add(assigned.found.stories, assigned.found.story_changes),
+            answer=lambda one, _: given.add(one.found.stories, one.found.story_changes),
             announce=updates.extend if self.announce else None,
             announce_stories=story_updates.extend if self.announce_stories else None,
         )
@@ -78,7 +80,7 @@ class Run:
             found = learner.predict(batch.documents.tags)
             if stories is not None:
                 found = replace(found, stories=stories[start : (start := start + len(batch))])
-            self.answer(Assigned(batch.ids, batch.documents.deleted, found))
+            self.answer(Assigned(batch.ids, batch.documents.deleted, found), batch.documents.fields)
         return leader.head
 
     def _leader(self, store: Store | None) -> Leader:
@@ -100,5 +102,5 @@ class Run:
             self.announce(commit.updates)
         if self.announce_stories:
             self.announce_stories(commit.story_updates)
-        if commit.assigned:
-            self.answer(commit.assigned)
+        if commit.assigned and commit.entry:
+            self.answer(commit.assigned, commit.entry.documents.fields)

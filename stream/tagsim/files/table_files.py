@@ -28,9 +28,11 @@ def form_of(path: Path | None) -> str:
     return Path(path.name.lower().removesuffix(".gz")).suffix if path else ""
 
 
-def check_form(path: Path) -> None:
+def check_form(path: Path, *, tables: bool) -> None:
     """Raise `ValueError` if the name promises a form that cannot be written."""
     form = form_of(path)
+    if not tables and form in (*TABLES, *REFUSED):
+        raise ValueError(f"cannot write {path.name}: end the name in .jsonl or .jsonl.gz")
     if form in REFUSED or (form == ".parquet" and _is_gzip(path)):
         forms = ".jsonl, .csv, .tsv or .parquet, and add .gz to any but the last to compress it"
         raise ValueError(f"cannot write {path.name}: end the name in {forms}")

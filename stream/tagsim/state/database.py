@@ -79,9 +79,7 @@ class Database:
             # Bytes 18 and 19 say that there is a log. SQLite deletes that of an empty database.
             if file.read(20)[18:] != b"\2\2":
                 raise damaged(f"{path} does not start as a database does")
-        # Where there is no log, `immutable` keeps SQLite from leaving an empty one behind.
-        has_log = path.with_name(f"{DATABASE}-wal").exists()
-        self._connection = self._connect("immutable=1" if alone and not has_log else "mode=ro")
+        self._connection = self._connect_to_read(alone)
         self._commits, self._writable = 0, False
 
     def check(self) -> None:
@@ -140,6 +138,22 @@ class Database:
     def _connect(self, mode: str) -> sqlite3.Connection:
         uri = f"{self._path.absolute().as_uri()}?{mode}"
         return sqlite3.connect(uri, uri=True, check_same_thread=False)
+
+    def _connect_to_read(self, alone: bool) -> sqlite3.Connection:
+        """It writes nothing, where SQLite by itself would create a log and change its index."""
+        log, index = (self._path.with_name(f"{DATABASE}-{end}") for end in ("wal", "shm"))
+        changed = self._path.stat().st_mtime_ns
+        if not log.exists():
+            if alone:
+                return self._connect("immutable=1")
+            # A writer may start at any moment, so read a copy that was made while there was none.
+            data = bytearray(self._path.read_bytes())
+            if not log.exists() and changed == self._path.stat().st_mtime_ns:
+                data[18:20] = b"\1\1"  # A database in memory can have no log.
+                copy = sqlite3.connect(":memory:", check_same_thread=False)
+                copy.deserialize(data)
+                return copy
+        return self._connect("mode=ro" + "&readonly_shm=1" * (not alone and index.exists()))
 
     def _start_writing(self) -> None:
         self._connection.close()

@@ -1,14 +1,17 @@
 """Moving a whole state between a file and a store."""
 
+import asyncio
 from dataclasses import replace
 from pathlib import Path
 
 from tagsim.errors import TagsimError
-from tagsim.state.format import decode, encode
+from tagsim.state.folder import open_folder
+from tagsim.state.format import UnusableState, encode
 from tagsim.state.recovery import State
 from tagsim.state.schema import Cursor, Head, Snapshot
 from tagsim.state.store import Store
-from tagsim_core.storage.codec import MAGIC
+from tagsim_core.storage import codec
+from tagsim_core.storage.records import SnapshotRecord
 
 
 async def load(store: Store) -> State:
@@ -18,6 +21,19 @@ async def load(store: Store) -> State:
     return await State.recover(store, head, head.options)
 
 
+def read_folder(folder: Path) -> State:
+    """It changes nothing in the folder, which may be read-only or in use by a service."""
+
+    def read() -> State:
+        with open_folder(folder, write=False) as store:
+            return asyncio.run(load(store))
+
+    try:
+        return read()
+    except UnusableState:
+        return read()  # A service may have replaced a file just after it was named.
+
+
 async def export_state(store: Store) -> memoryview:
     # Positions mean nothing in another store, or for another input topic.
     snapshot = replace((await load(store)).freeze()(), cursor=Cursor(), offsets={})
@@ -25,9 +41,17 @@ async def export_state(store: Store) -> memoryview:
 
 
 def read_export(path: Path) -> State:
-    if not (data := path.read_bytes()).startswith(MAGIC):
-        raise TagsimError(f"{path} is no state. Write one with `tagsim state export`.")
-    snapshot = decode(data, Snapshot)
+    advice = "Write one with `tagsim state export` or `TagSetKMeans.save`."
+    if not codec.is_stored(data := path.read_bytes()):
+        raise TagsimError(f"{path} is no state. {advice}")
+    try:
+        snapshot = codec.decode(data, SnapshotRecord, Snapshot)
+    except codec.NewerFormat as error:
+        raise TagsimError(f"Cannot import {path}: its {error}. Upgrade tagsim.") from error
+    except codec.FormatError as error:
+        raise TagsimError(
+            f"{path} is no state, or only a part of one: {error}. {advice}"
+        ) from error
     return State.of(snapshot, snapshot.options)
 
 

@@ -1,0 +1,51 @@
+from collections.abc import Sequence
+from itertools import chain, islice
+from pathlib import Path
+
+import click
+from msgspec import UNSET
+
+from tagsim.commands.input_options import input_options
+from tagsim.commands.listing import output_option
+from tagsim.commands.options import config_option, files_argument
+from tagsim.commands.reading import LOCAL_URL, Where, where_options
+from tagsim.files.ahead import read_ahead
+from tagsim.files.output_files import can_be_read_again, check_outputs, is_terminal
+from tagsim.inputs.options import InputOptions
+
+
+@click.command()
+@files_argument
+@output_option
+@where_options
+@input_options
+@config_option
+def assign(files: Sequence[str], output: Path, where: Where, inputs: InputOptions) -> None:
+    """Write one assignment for each document in FILES, by the model in --state or at --url.
+
+    Nothing is learned or stored. A FILE of - is standard input.
+    """
+    check_outputs([output], files, where.state)
+    with read_ahead(files, inputs) as source:
+        from tagsim.client import Client
+        from tagsim.files.assigning import by_learner, by_service
+        from tagsim.files.assignments import open_assignments
+        from tagsim.files.progress import Tally
+
+        tally = Tally(files)
+        batches = tally.watch(source, bar=not is_terminal(output))
+        if where.state and not where.url:
+            from tagsim.state.transfer import read_folder
+
+            answers = by_learner(read_folder(where.state).learner, batches)
+        else:
+            answers = by_service(Client(where.url or LOCAL_URL, where.token), batches)
+        # Only its first answer tells whether a service gives stories.
+        first = list(islice(answers, 1))
+        stories = any(one.records[0].story is not UNSET for one in first)
+        live, assigned = not can_be_read_again(files), 0
+        with open_assignments(output, inputs.keep_fields, stories=stories, live=live) as write:
+            for one in chain(first, answers):
+                write(one)
+                assigned += sum(record.cluster is not None for record in one.records)
+    tally.summarise(f"{assigned:,} assigned")

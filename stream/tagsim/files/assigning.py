@@ -1,0 +1,38 @@
+"""`tagsim assign` from end to end: a folder's model or a service's, applied to batches."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+
+import msgspec
+
+from tagsim.batch import Batch
+from tagsim.client import Client
+from tagsim.errors import TagsimError
+from tagsim.files.assignments import Answers
+from tagsim.inputs.decoding.plain import encode_records
+from tagsim.outputs import Assigned, Assignment
+from tagsim_core.learner import Learner
+
+
+def by_learner(learner: Learner, batches: Iterable[Batch]) -> Iterator[Answers]:
+    for batch in batches:
+        documents = batch.documents
+        stories = learner.stories.choose(documents) if learner.stories else None
+        found = replace(learner.predict(documents.tags), stories=stories)
+        assigned = Assigned(batch.ids, documents.deleted, found)
+        yield Answers.of(assigned, learner.model, documents.fields)
+
+
+def by_service(client: Client, batches: Iterable[Batch]) -> Iterator[Answers]:
+    """The service may go on learning, so the labels are asked for again with each batch."""
+    for batch in batches:
+        # The kept fields stay here, since the service has no use for them.
+        sent = replace(batch, documents=replace(batch.documents, fields=None))
+        outcomes = client.post_documents(encode_records(sent), "/api/assign")
+        try:
+            records = msgspec.convert(outcomes, list[Assignment])
+        except msgspec.ValidationError as error:
+            reason = next((one["error"] for one in outcomes if "error" in one), error)
+            raise TagsimError(f"The service did not assign every document: {reason}") from error
+        labels = {one["cluster"]: one["label"] for one in client.call("/api/clusters")}
+        yield Answers(records, labels, batch.documents.fields)
