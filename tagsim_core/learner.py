@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 
-from tagsim_core.arrays import Ints, padded
+from tagsim_core.arrays import Ints, Keys, padded
 from tagsim_core.clustering.young import Young
 from tagsim_core.corpus.corpus import Corpus, CorpusState, Counted
 from tagsim_core.corpus.history import History
@@ -15,7 +15,7 @@ from tagsim_core.documents import Documents
 from tagsim_core.founding import Founder
 from tagsim_core.kernels.incidence import incidence
 from tagsim_core.model import Assignments, Model
-from tagsim_core.online import OnlineModel
+from tagsim_core.online import OnlineModel, Placement
 from tagsim_core.options import Options
 from tagsim_core.refit import Evidence
 from tagsim_core.schedule import Schedule
@@ -130,7 +130,7 @@ class Learner:
         fading = 2 ** (self._assigned_at - now)
         assignments = self._online.learn(counted.matrix, counted.new, fading)
         self._assigned_at = now
-        self.corpus.record(counted.rows, assignments.clusters)
+        self.corpus.record(counted.rows, assignments.clusters, assignments.model)
         if not self.stories:
             return assignments
         tracker = self.sharing or self.stories
@@ -146,13 +146,14 @@ class Learner:
         story_changes: StoryChanges | None = None,
         *,
         found: bool = False,
+        model: int = 0,
     ) -> None:
         """Count documents that were assigned earlier, or by another worker.
 
         With `found` they may found clusters. A recovery takes those from `resume` instead.
         """
         counted = self.count(documents, pair_share)
-        self.corpus.record(counted.rows, clusters)
+        self.corpus.record(counted.rows, clusters, model)
         if found:
             self._found(counted)
         if tracker := self.sharing or self.stories:
@@ -176,10 +177,17 @@ class Learner:
         self._add_young(young)
         self._founder = Founder(self.corpus, self.model.clusters)
 
-    def reassign(self) -> None:
-        """Move each remembered document to the cluster that `predict` now gives it."""
-        rows = np.arange(len(self.corpus.table))
-        self.corpus.record(rows, self.predict(self.tags_of(rows)).clusters)
+    def reassign(self, keys: Keys | None = None) -> None:
+        """Move these remembered documents, or all, to the clusters that `predict` now gives."""
+        table = self.corpus.table
+        rows = np.flatnonzero(table.live[: len(table)])
+        if keys is not None:
+            rows = np.flatnonzero(np.bincount(table.find(keys) + 1)[1:])
+        self.corpus.record(rows, self.predict(self.tags_of(rows)).clusters, self.model.number)
+
+    def placement(self) -> Placement:
+        """Where the corpus's tags and the centres are now."""
+        return self._online.placement()
 
     def tags_of(self, rows: Ints, longest: int = 2**30) -> TagSets:
         """Of these rows of the corpus's table."""

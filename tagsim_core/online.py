@@ -1,12 +1,12 @@
 """A model between two refits: new tags get vectors, and the centres follow the stream."""
 
-from collections.abc import Collection, Sequence
-from dataclasses import replace
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.sparse import csr_array
 
-from tagsim_core.arrays import Flags, Floats, Ints, looked_up, padded, rows_of
+from tagsim_core.arrays import Flags, Floats, Ints, found_at, looked_up, padded, rows_of
 from tagsim_core.clustering.young import Young
 from tagsim_core.corpus.vocabulary import Vocabulary
 from tagsim_core.embedding.space import MAX_NUMBERS, room_for_tags
@@ -17,6 +17,32 @@ from tagsim_core.tagsets import TagSets
 
 # Room for the vectors of new tags. When it is full, further ones wait for the next refit.
 SPARE_NUMBERS = MAX_NUMBERS // 4
+
+
+@dataclass(frozen=True)
+class Placement:
+    """An online model at one moment, by the corpus's tag ids. Any thread may read it."""
+
+    fitted: Model
+    rows: Ints
+    """By tag id: the row of its vector, or -1. The last is -1, for a tag that was evicted."""
+    new_vectors: Floats
+    new_weight: float
+    add_up: Callable[[Ints, Ints], Floats]
+
+    def points(self, tags: Ints, bounds: Ints) -> Floats:
+        return self.add_up(self.rows[tags], bounds)
+
+    def projected(self, basis: Floats) -> Floats:
+        """By tag id: what it adds to a point, along each column of `basis`."""
+        space = self.fitted.space
+        old = (space.vectors @ basis) * space.weights[:, None]
+        new, none = self.new_vectors @ basis * self.new_weight, np.zeros((1, basis.shape[1]))
+        return np.concatenate([old, new, none], dtype=np.float32)[self.rows]
+
+    def centres(self, clusters: Ints) -> Floats:
+        """Those of these ids, at length 1. Zero for one that is young, or not live."""
+        return unit(looked_up(self.fitted.centres, found_at(self.fitted.ids, clusters), 0))
 
 
 class OnlineModel:
@@ -94,6 +120,10 @@ class OnlineModel:
         if not self._claims:
             return None
         return self._claims.assign(documents.indices, bounds, np.diff(bounds))
+
+    def placement(self) -> Placement:
+        rows, new = np.append(self.rows(), np.int32(-1)), self._new_vectors[: len(self._new_tags)]
+        return Placement(self.fitted, rows, new, self._new_weight, self._points)
 
     def frozen(self) -> Model:
         """With the new tags."""

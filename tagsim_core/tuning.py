@@ -176,6 +176,16 @@ class Stability:
 
 
 @dataclass(frozen=True)
+class Revising:
+    """When a later model clearly puts a remembered document elsewhere."""
+
+    margin: float = 0.02
+    """Its cosine with the other centre is higher by this much."""
+    return_margin: float = 0.2
+    """The same for going back to the cluster that its last revision took it from."""
+
+
+@dataclass(frozen=True)
 class Labelling:
     profile_tags: int = 15
     label_tags: int = 3
@@ -281,6 +291,7 @@ class Tuning:
     auto_k: AutoK = AutoK()
     founding: Founding = Founding()
     stability: Stability = Stability()
+    revising: Revising = Revising()
     labelling: Labelling = Labelling()
     scheduling: Scheduling = Scheduling()
     stories: Stories = Stories()

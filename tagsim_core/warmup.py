@@ -2,25 +2,39 @@
 
 from dataclasses import replace
 
+import numpy as np
+
 from tagsim_core.clustering.young import Young
 from tagsim_core.documents import Documents
 from tagsim_core.driver import Driver
+from tagsim_core.kernels.nearest import SKETCH_WIDTH, rows_holding, sketched_cosines
 from tagsim_core.kernels.string_table import StringTable
 from tagsim_core.learner import Learner
 from tagsim_core.options import Options
 from tagsim_core.tagsets import TagSets
+from tagsim_core.texts import Texts
 
 
 def warm_up(*, stories: bool = False) -> None:
     """Cluster a few made-up documents. After an installation, this compiles the kernels."""
     documents = Documents.numbered([["a", "b"], ["b", "c"]], first=0)
+    documents = replace(documents, ids=Texts.of(["0", "1"]))
     learner = Learner(Options(max_documents=len(documents), stories=stories))
     list(Driver(learner).feed(documents))
     learner.resume([Young(len(learner.model.successors), ["a"], [1.0], [1.0])])
     learner.predict(documents.tags)
+    learner.corpus.table.ids.texts(learner.corpus.table.find(documents.keys))
     if learner.stories:
         # Taking their tags away ends the stories, which takes the other kernels.
         list(Driver(learner).feed(replace(documents, tags=TagSets.of([[], []]))))
         learner.stories.table.top_terms(1)
     # Last, because by now a reading process may have compiled it.
     StringTable().number(documents.tags.spellings)
+
+
+def warm_up_scans() -> None:
+    """The same for the kernels that only questions about documents use."""
+    live, ids = np.ones(1, bool), np.zeros(2, np.int32)
+    rows_holding(ids, ids, live)
+    rows_holding(ids.astype(np.int64), ids, live)
+    sketched_cosines(np.zeros((1, SKETCH_WIDTH), np.float32), ids, ids, live)

@@ -70,7 +70,7 @@ class Corpus:
         self.counts = Counts(np.zeros(0), csr_array((0, 0)), 0.0, options.max_pairs)
         self.table = DocumentTable(options.max_documents)
         self.sizes: Ints = np.zeros(0, np.int64)
-        """By cluster id: the documents whose last assignment named it."""
+        """By cluster id: the documents whose last assignment or revision named it."""
         self.weights: Floats = np.zeros(0)
         """The same, faded by age."""
 
@@ -106,13 +106,13 @@ class Corpus:
         self._restamp(rows, clock)
         return Counted(matrix, rows, new & (stamps > before - 1), renumbered, documents, removed)
 
-    def record(self, rows: slice | Ints, clusters: Ints) -> None:
-        """Note the cluster id, or -1, that each of these remembered documents was given."""
+    def record(self, rows: slice | Ints, clusters: Ints, model: int = 0) -> None:
+        """Note the cluster id, or -1, that this model gave each of these remembered documents."""
         live = self.table.live[rows]
         weights = self.decay.weights(self.table.stamps[rows])[live]
         self._tally(self.table.clusters[rows][live], weights, -1)
         self._tally(clusters[live], weights, +1)
-        self.table.clusters[rows] = clusters
+        self.table.clusters[rows], self.table.models[rows] = clusters, model
 
     def freeze(self) -> Callable[[], CorpusState]:
         """Copy the state now. The function finishes the slow part, and may run in any thread.

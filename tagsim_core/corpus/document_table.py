@@ -1,20 +1,25 @@
-"""The newest documents, kept so that an edit or a deletion can take back what one added."""
+"""The newest documents: to show, to revise, and to take back on an edit or a deletion."""
 
+from copy import copy
 from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 
 from tagsim_core.arrays import Floats, Ints, Keys
 from tagsim_core.corpus.counts import FADED, MAX_PAIRED_TAGS
 from tagsim_core.corpus.history import NO_TIME, History
-from tagsim_core.corpus.ragged import Ragged
+from tagsim_core.corpus.ragged import Ragged, TextColumn
 from tagsim_core.documents import Documents
 from tagsim_core.kernels.jit import kernel
 from tagsim_core.kernels.sampling import stratified
+from tagsim_core.texts import Texts
 
 # Long documents fill the table sooner: it holds this many tags, and as many terms of stories,
 # for each document of its cap.
 TAGS_PER_DOCUMENT = 32
+# The same for the bytes of ids and kept fields together. In all they stay within 32-bit bounds.
+BYTES_PER_DOCUMENT, MAX_BYTES = 256, 2**30
 # The table grows this far past its cap before the oldest documents go, all at once.
 SLACK, TAG_SLACK = 1.5, 1.2
 # The size of the sample of forgotten documents, and the least that it has of each cluster.
@@ -40,6 +45,10 @@ class Rows:
     term_bounds: Ints
     terms: Ints
     """These three are empty if stories are off."""
+    models: Ints
+    left: Ints
+    ids: Texts | None
+    fields: Texts | None
 
     def without_stories(self) -> "Rows":
         return replace(
@@ -70,8 +79,11 @@ class DocumentTable:
 
     def make_room(self, documents: int, now: float | None) -> bool:
         """If the table is full, forget the oldest documents, and return True."""
-        tags = max(column.count_from(len(self.stands_for)) for column in (self._tags, self.terms))
-        if is_full := self._length + documents > len(self.keys) or tags > TAG_SLACK * self._tag_cap:
+        first = len(self.stands_for)
+        tags = max(self.tag_column.count_from(first), self.terms.count_from(first))
+        size = self.ids.count_from(first) + self.fields.count_from(first)
+        fullness = max(tags / self._tag_cap, size / self._byte_cap)
+        if is_full := self._length + documents > len(self.keys) or fullness > TAG_SLACK:
             self.load(self.dump(now), spare=documents)
         return bool(is_full)
 
@@ -80,7 +92,7 @@ class DocumentTable:
 
         Returns them, each one's earlier version or -1, and all rows that they replace or delete.
         """
-        new = self._extend(documents.keys, documents.authors, tags, bounds)
+        new = self._extend(documents, tags, bounds)
         self.clusters[new], self.live[new] = -1, ~documents.deleted
         earlier = self._enter(new)
         replaces = (earlier >= 0) & self.live[earlier]
@@ -91,25 +103,46 @@ class DocumentTable:
             gone = np.append(gone, self._delete_authors(deletions[::-1]))
         return new, np.where(replaces, earlier, -1), np.sort(gone)
 
+    def find(self, keys: Keys) -> Ints:
+        """Each key's row, or -1 if its document was deleted, forgotten or never there."""
+        rows = self.last_rows(keys)
+        return np.where((rows >= 0) & self.live[rows], rows, -1)
+
+    def last_rows(self, keys: Keys) -> Ints:
+        """Like `find`, but a deleted document has a row too."""
+        rows = np.empty(len(keys), np.int32)
+        _find_rows(self.keys, self._index, np.ascontiguousarray(keys), rows)
+        return rows
+
+    def view(self) -> Self:
+        """For reading in another thread. Its rows keep their numbers, and none is added."""
+        view = copy(self)
+        view.tag_column, view.ids, view.fields = (
+            copy(self.tag_column),
+            copy(self.ids),
+            copy(self.fields),
+        )
+        return view
+
     def tags(self, rows: Ints, longest: int | Ints = 2**30) -> tuple[Ints, Ints]:
         """The tags of these rows, and their bounds. One that was evicted since is -1."""
-        return self._tags.take(rows, longest)
+        return self.tag_column.take(rows, longest)
 
     def lengths(self, rows: Ints) -> Ints:
-        return np.diff(self._tags.bounds[: len(self) + 1])[rows]
+        return self.tag_column.lengths(rows)
 
     def renumber_tags(self, new_ids: Ints) -> None:
         """Tag `t` becomes `new_ids[t]`, where -1 forgets it."""
-        self._tags.renumber(new_ids)
+        self.tag_column.renumber(new_ids)
 
     def dump(self, now: float | None) -> Rows:
         """A copy of the newest live documents that fit under the cap, and a sample of the rest."""
         live = np.flatnonzero(self.live[: self._length])
-        lengths = np.diff(self._tags.bounds[: len(self) + 1])
-        if self.terms.length:
-            lengths = np.maximum(lengths, np.diff(self.terms.bounds[: len(self) + 1]))
-        lengths = lengths[live[::-1][: self._cap]]
-        older = len(live) - int(np.count_nonzero(np.cumsum(lengths) <= self._tag_cap))
+        newest = live[::-1][: self._cap]
+        lengths = np.maximum(self.lengths(newest), self.terms.lengths(newest))
+        sizes = self.ids.lengths(newest) + self.fields.lengths(newest)
+        fits = (np.cumsum(lengths) <= self._tag_cap) & (np.cumsum(sizes) <= self._byte_cap)
+        older = len(live) - int(np.count_nonzero(fits))
         sampled, stands_for = self._sample_forgotten(live[:older])
         rows = np.concatenate([sampled, live[older:]])
         longest = np.repeat([MAX_PAIRED_TAGS, 2**30], [len(sampled), len(live) - older])
@@ -118,11 +151,11 @@ class DocumentTable:
         if older:
             forgotten = forgotten.plus(self.times[lost], self.clusters[lost]).compacted(now)
         stories, terms, term_bounds = self.stories[:0], tags[:0], bounds[:0]
+        # Nothing could delete the terms, id and fields of a forgotten document, so they go now.
+        longest[: len(sampled)] = 0
         if self.terms.length:
             stories = self.stories[rows]
-            terms, term_bounds = self.terms.take(
-                rows, longest * (np.arange(len(rows)) >= len(sampled))
-            )
+            terms, term_bounds = self.terms.take(rows, longest)
         return Rows(
             self.keys[rows],
             self.times[rows],
@@ -137,16 +170,22 @@ class DocumentTable:
             stories,
             term_bounds,
             terms,
+            self.models[rows],
+            self.left[rows],
+            self.ids.texts(rows, longest) if self.ids.length else None,
+            self.fields.texts(rows, longest) if self.fields.length else None,
         )
 
     def load(self, rows: Rows, spare: int = 0) -> None:
         stands_for = rows.stands_for
         self._clear(max(len(rows.keys) + spare, len(stands_for) + int(SLACK * self._cap)))
-        new = self._extend(rows.keys, rows.authors, rows.tags, rows.bounds)
+        new = self._extend(rows, rows.tags, rows.bounds)
         self.stamps[new], self.pair_factors[new] = rows.stamps, rows.pair_factors
         self.clusters[new], self.stands_for = rows.clusters, stands_for
         self.times[new] = rows.times if len(rows.times) else NO_TIME + np.arange(new.stop)
         self.forgotten = rows.forgotten
+        if len(rows.models):
+            self.models[new], self.left[new] = rows.models, rows.left
         if len(rows.stories):
             self.stories[new] = rows.stories
             self.terms.put(0, rows.terms, rows.term_bounds)
@@ -157,6 +196,10 @@ class DocumentTable:
     @property
     def _tag_cap(self) -> int:
         return TAGS_PER_DOCUMENT * self._cap
+
+    @property
+    def _byte_cap(self) -> int:
+        return min(BYTES_PER_DOCUMENT * self._cap, MAX_BYTES)
 
     def _sample_forgotten(self, newly: Ints) -> tuple[Ints, Floats]:
         """The sample with these rows forgotten too, and how many documents each row stands for."""
@@ -191,19 +234,26 @@ class DocumentTable:
         self.stamps = np.zeros(room)
         self.pair_factors = np.zeros(room, np.float32)
         self.clusters = np.zeros(room, np.int32)
+        self.models = np.zeros(room, np.int32)
+        """The number of the model that last assigned or revised each row."""
+        self.left = np.zeros(room, np.int32)
+        """The cluster that its last revision took it from, plus one, or 0."""
+        self.ids, self.fields = TextColumn(room), TextColumn(room)
         self.live = np.zeros(room, bool)
         self.stands_for = np.zeros(0)
-        self._tags = Ragged(room, room * TAGS_PER_DOCUMENT)
+        self.tag_column = Ragged(room, room * TAGS_PER_DOCUMENT)
         self.stories = np.zeros(room, np.int64)
         self.terms = Ragged(room, room * TAGS_PER_DOCUMENT)
         """Each row's story as it was given, and its tags and words as the stories number them."""
         self._index = np.zeros(1 << (2 * room).bit_length(), np.int32)
         """Open addressing: a slot holds its row plus one, or 0."""
 
-    def _extend(self, keys: Keys, authors: Keys | None, tags: Ints, bounds: Ints) -> slice:
-        new = slice(self._length, self._length + len(keys))
-        self._tags.put(new.start, tags, bounds)
-        self.keys[new], self._length = keys, new.stop
+    def _extend(self, source: Documents | Rows, tags: Ints, bounds: Ints) -> slice:
+        new, authors = slice(self._length, self._length + len(source.keys)), source.authors
+        self.tag_column.put(new.start, tags, bounds)
+        self.ids.put_texts(new.start, source.ids)
+        self.fields.put_texts(new.start, source.fields)
+        self.keys[new], self._length = source.keys, new.stop
         if authors is not None and authors.any():
             self.authors[new] = authors
         return new
@@ -223,3 +273,13 @@ def _enter_rows(keys: Keys, first: int, index: Ints, earlier: Ints) -> None:
         while index[slot] and keys[index[slot] - 1] != keys[row]:
             slot = (slot + 1) & mask
         earlier[row - first], index[slot] = index[slot] - 1, row + 1
+
+
+@kernel
+def _find_rows(keys: Keys, index: Ints, wanted: Keys, rows: Ints) -> None:
+    mask = len(index) - 1
+    for place, key in enumerate(wanted):
+        slot = np.int64(key) & mask
+        while index[slot] and keys[index[slot] - 1] != key:
+            slot = (slot + 1) & mask
+        rows[place] = index[slot] - 1

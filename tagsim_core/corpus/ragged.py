@@ -1,38 +1,69 @@
-"""A column whose rows are lists of numbers."""
+"""Columns whose rows are lists of numbers, or strings."""
 
 import numpy as np
 
 from tagsim_core.arrays import Ints, blocks, looked_up
 from tagsim_core.kernels.incidence import runs
+from tagsim_core.texts import Texts
 
 
 class Ragged:
-    """Row `i` is `items[bounds[i]:bounds[i + 1]]`. A row that was never put is empty."""
+    """Row `i` is `items[bounds[i]:bounds[i + 1]]`. A row that was never put is empty.
 
-    def __init__(self, rows: int, items: int) -> None:
+    A row that was put is never written again, so a shallow copy can be read in another thread.
+    """
+
+    def __init__(self, rows: int, items: int, dtype: type = np.int32) -> None:
         self.bounds = np.zeros(rows + 1, np.int32)
-        self._items = np.zeros(items, np.int32)
+        self.items: Ints = np.zeros(items, dtype)
         self.length = 0
         """Just past the last row that was put."""
 
     def put(self, first: int, items: Ints, bounds: Ints) -> None:
         """Set the rows from `first` on, which come after all that were put before."""
         used = int(self.bounds[self.length])
-        if used + len(items) > len(self._items):
-            self._items = np.concatenate([self._items[:used], items], dtype=np.int32)
-        self._items[used : used + len(items)] = items
+        if used + len(items) > len(self.items):
+            self.items = self._copied(2 * used + len(items))
+        self.items[used : used + len(items)] = items
         self.bounds[self.length : first] = used
         self.length = first + len(bounds) - 1
         self.bounds[first : self.length + 1] = used + bounds
 
     def take(self, rows: Ints, longest: int | Ints = 2**30) -> tuple[Ints, Ints]:
         """The items of these rows, and their bounds."""
-        return runs(self._items, self.bounds, rows, longest)
+        return runs(self.items, self.bounds, rows, longest)
+
+    def lengths(self, rows: Ints) -> Ints:
+        lengths: Ints = self.bounds[rows + 1] - self.bounds[rows]
+        return lengths * (rows < self.length)
 
     def count_from(self, row: int) -> int:
-        return int(self.bounds[self.length] - self.bounds[row])
+        return int(self.bounds[self.length] - self.bounds[min(row, self.length)])
 
     def renumber(self, new_ids: Ints) -> None:
         """Item `i` becomes `new_ids[i]`, where -1 forgets it."""
-        for items in blocks(self._items[: self.bounds[self.length]]):
+        self.items = self._copied(len(self.items))
+        for items in blocks(self.items[: self.bounds[self.length]]):
             items[:] = looked_up(new_ids, items)
+
+    def _copied(self, room: int) -> Ints:
+        items, used = np.zeros(room, self.items.dtype), self.bounds[self.length]
+        items[:used] = self.items[:used]
+        return items
+
+
+class TextColumn(Ragged):
+    """Each row is a string in UTF-8."""
+
+    def __init__(self, rows: int) -> None:
+        super().__init__(rows, 0, np.uint8)
+
+    def put_texts(self, first: int, texts: Texts | None) -> None:
+        if texts:
+            texts = texts.packed()
+            self.put(first, np.frombuffer(texts.data, np.uint8), np.append(0, texts.stops))
+
+    def texts(self, rows: Ints, longest: int | Ints = 2**30) -> Texts:
+        put = rows < self.length
+        items, bounds = self.take(rows * put, longest * put)
+        return Texts.adjacent(items.tobytes(), bounds)

@@ -21,7 +21,7 @@ def incidence(tags: Ints, bounds: Ints, width: int) -> csr_array:
 def runs(tags: Ints, bounds: Ints, rows: Ints, longest: int | Ints = 2**30) -> tuple[Ints, Ints]:
     """The tags and bounds of these rows alone, each cut to its first `longest`."""
     packed = boundaries(np.minimum(bounds[rows + 1] - bounds[rows], longest))
-    chosen = np.empty(packed[-1], np.int32)
+    chosen = np.empty(packed[-1], tags.dtype)
     _gather(tags, bounds[rows], packed, chosen)
     return chosen, packed
 

@@ -6,6 +6,7 @@ those changes nothing that is stored. Changing a record takes a new version and 
 
 from datetime import datetime
 
+import numpy as np
 from msgspec import Struct, field
 from numpy import ndarray as Array
 from scipy.sparse import csr_array
@@ -56,6 +57,10 @@ class TableRecord(Struct):
     stories: Array
     term_bounds: Array
     terms: Array
+    models: Array = field(default_factory=lambda: np.zeros(0, np.int32))
+    left: Array = field(default_factory=lambda: np.zeros(0, np.int32))
+    ids: Texts | None = None
+    fields: Texts | None = None
 
 
 class CorpusRecord(Struct):
@@ -171,6 +176,12 @@ class StoryChangesRecord(Struct):
     into: Array
 
 
+class MovesRecord(Struct):
+    keys: Array
+    clusters: Array
+    model: int
+
+
 class EntryRecord(Struct, tag_field="kind"):
     """The journal's entries are a union of its subclasses, told apart by `kind`."""
 
@@ -182,6 +193,9 @@ class DocumentsEntryRecord(EntryRecord, tag="documents"):
     late_as_new: bool
     stories: Array | None = None
     story_changes: StoryChangesRecord | None = None
+    model: int = 0
+    partitions: list[int] = []
+    moves: MovesRecord | None = None
 
 
 class BlobRecord(Struct):

@@ -1,0 +1,204 @@
+"""The remembered documents: one by its id, a cluster's or a story's members, and similar ones."""
+
+from dataclasses import dataclass
+from struct import Struct
+from typing import Any, Literal, NotRequired, Self, TypeAlias, TypedDict, cast
+
+import msgspec
+import numpy as np
+
+from tagsim_core.arrays import Flags, Floats, Ints, looked_up, padded
+from tagsim_core.corpus.document_table import DocumentTable
+from tagsim_core.corpus.history import is_time
+from tagsim_core.documents import keys_of
+from tagsim_core.kernels.geometry import lengths, unit
+from tagsim_core.kernels.nearest import SKETCH_WIDTH, rows_holding, sketched_cosines
+from tagsim_core.learner import Learner
+from tagsim_core.online import Placement
+from tagsim_core.stories.changes import followed
+
+Order: TypeAlias = Literal["newest", "typical"]
+
+# The last member of a page: its time or similarity, and its key.
+_CURSOR = Struct(">dQ")
+CURSOR = f"[0-9a-f]{{{2 * _CURSOR.size}}}"
+# So many documents with the most similar sketches are compared exactly.
+CANDIDATES = 4000
+# The mean of so many members stands in for the centre of a story or a young cluster.
+MEAN_OF = 1000
+ROWS_AT_ONCE = 4096
+
+
+class StoredDocument(TypedDict):
+    """Each kept field is also given beside these, unless one of them has its name."""
+
+    id: str
+    cluster: int | None
+    story: int | None
+    time: str | None
+    """In ISO 8601, to the second."""
+    tags: list[str]
+    fields: dict[str, Any]
+    similarity: NotRequired[float]
+
+
+class Members(TypedDict):
+    """Pass `next` as `after` for the next page. It is null on the last."""
+
+    documents: list[StoredDocument]
+    next: str | None
+
+
+@dataclass(frozen=True)
+class Catalogue:
+    """A learner's documents at one moment, to be read in any thread."""
+
+    table: DocumentTable
+    length: int
+    """Later rows are not committed yet, and are not listed."""
+    spellings: list[str]
+    placement: Placement
+    successors: Ints
+    story_merges: tuple[Ints, Ints] | None
+
+    @classmethod
+    def of(cls, learner: Learner, successors: Ints | None = None, uncommitted: int = 0) -> Self:
+        """`successors` are those of the last committed model, if that is not the learner's."""
+        table, stories = learner.corpus.table.view(), learner.stories
+        return cls(
+            table,
+            len(table) - uncommitted,
+            learner.corpus.vocabulary.spellings,
+            learner.placement(),
+            learner.model.successors if successors is None else successors,
+            (stories.table.merged["id"], stories.table.merged["into"]) if stories else None,
+        )
+
+    def is_settled(self, id: str) -> bool:
+        """Whether all that `document` would say of it is committed."""
+        row = self.table.last_rows(keys_of([id]))[0]
+        return bool(row < 0 or (row < self.length and self._is_committed(row)))
+
+    def document(self, id: str) -> StoredDocument | None:
+        rows = self.table.find(keys_of([id]))
+        return self._described(rows, ids=[id])[0] if 0 <= rows[0] < self.length else None
+
+    def of_cluster(self, cluster: int, order: Order, limit: int, after: str | None) -> Members:
+        """The members of a live cluster, with those of the clusters merged into it."""
+        ids, centre = np.flatnonzero(self.successors == cluster), np.array([cluster])
+        rows = rows_holding(self.table.clusters, ids, self._live)
+        return self._page(rows, self.placement.centres(centre)[0], order, limit, after)
+
+    def of_story(self, story: int, order: Order, limit: int, after: str | None) -> Members:
+        """The members of a story, with those of the stories merged into it."""
+        merged, into = self.story_merges or np.zeros((2, 0), int)
+        rows = rows_holding(self.table.stories, np.append(merged[into == story], story), self._live)
+        return self._page(rows, np.zeros(0), order, limit, after)
+
+    def similar(self, id: str, limit: int) -> list[StoredDocument] | None:
+        """The documents with the highest cosine to this one, and among equals the newest."""
+        if not 0 <= (own := self.table.find(keys_of([id])))[0] < self.length:
+            return None
+        if not (target := unit(self._points(own))[0]).any():
+            return []
+        rows = self._candidates(target, CANDIDATES + 4 * limit)
+        rows = self._listed(rows[rows != own[0]])
+        cosines = self._cosines(rows, target)
+        best = np.lexsort((-self.table.times[rows], -cosines))[:limit]
+        best = best[cosines[best] > 0]
+        return self._described(rows[best], cosines[best])
+
+    @property
+    def _live(self) -> Flags:
+        return self.table.live[: self.length]
+
+    def _is_committed(self, row: int) -> bool:
+        return bool(self.table.clusters[row] < len(self.successors))
+
+    def _listed(self, rows: Ints) -> Ints:
+        """Documents from format 2 have no ids."""
+        return rows[self.table.ids.lengths(rows) > 0]
+
+    def _page(
+        self, rows: Ints, centre: Floats, order: Order, limit: int, after: str | None
+    ) -> Members:
+        if not len(rows := self._listed(rows)):
+            return Members(documents=[], next=None)
+        if not centre.any():
+            centre = unit(unit(self._points(rows[-MEAN_OF:])).sum(axis=0, keepdims=True))[0]
+        scores = self.table.times[rows] if order == "newest" else self._cosines(rows, centre)
+        if after:
+            score, key = _CURSOR.unpack(bytes.fromhex(after))
+            later, tied = scores < score, np.flatnonzero(scores == score)
+            later[tied] = self.table.keys[rows[tied]] < np.uint64(key)
+            rows, scores = rows[later], scores[later]
+        cursor = None
+        if is_cut := len(rows) > limit:
+            first = scores >= np.partition(scores, -limit)[-limit]
+            rows, scores = rows[first], scores[first]
+        best = np.lexsort((self.table.keys[rows], scores))[::-1][:limit]
+        if is_cut:
+            cursor = _CURSOR.pack(scores[best[-1]], self.table.keys[rows[best[-1]]]).hex()
+        documents = self._described(rows[best], self._cosines(rows[best], centre))
+        return Members(documents=documents, next=cursor)
+
+    def _candidates(self, target: Floats, count: int) -> Ints:
+        """The rows that a sketch of each point finds nearest to the target.
+
+        A sketch has the point's exact part along the target, and a random projection of the rest.
+        """
+        if self.length <= count:
+            return np.flatnonzero(self._live)
+        others = np.random.default_rng(0).normal(size=(len(target), SKETCH_WIDTH - 1))
+        others = (others - np.outer(target, target @ others)) / np.sqrt(SKETCH_WIDTH - 1)
+        sketches = self.placement.projected(np.column_stack([target, others]).astype(np.float32))
+        tags = self.table.tag_column
+        cosines = sketched_cosines(sketches, tags.items, tags.bounds, self._live)
+        # A sample gives a threshold first, because sorting all would cost more than the scan.
+        stride = max(self.length // (16 * count), 1)
+        sample = np.sort(cosines[::stride])
+        rows = np.flatnonzero(
+            cosines >= max(sample[-min(2 * count // stride + 1, len(sample))], 1e-9)
+        )
+        return rows[np.argsort(cosines[rows], kind="stable")[-count:]]
+
+    def _points(self, rows: Ints) -> Floats:
+        return self.placement.points(*self.table.tags(rows))
+
+    def _cosines(self, rows: Ints, target: Floats) -> Floats:
+        """Rounded, so that documents with the same tags in another order are equal."""
+        cosines = np.zeros(len(rows))
+        for start in range(0, len(rows), ROWS_AT_ONCE):
+            points = self._points(rows[start : start + ROWS_AT_ONCE])
+            cosines[start : start + ROWS_AT_ONCE] = np.vecdot(points, target) / lengths(points)
+        return cosines.round(5).clip(-1, 1)
+
+    def _described(
+        self, rows: Ints, similarities: Floats | None = None, ids: list[str] | None = None
+    ) -> list[StoredDocument]:
+        table, (tags, bounds) = self.table, self.table.tags(rows)
+        named = table.clusters[rows]
+        clusters = looked_up(padded(self.successors, named.max(initial=0) + 1, -1), named).tolist()
+        stories = np.zeros(len(rows), int)
+        if self.story_merges:
+            stories = followed(table.stories[rows], *self.story_merges)
+        times, documents = table.times[rows], []
+        kept = table.fields.texts(rows)
+        for at, (id, json) in enumerate(zip(ids or table.ids.texts(rows), kept, strict=True)):
+            fields, own = msgspec.json.decode(json or "{}"), tags[bounds[at] : bounds[at + 1]]
+            document: dict[str, Any] = {
+                "id": id,
+                "cluster": clusters[at] if clusters[at] >= 0 else None,
+                "story": int(stories[at]) if stories[at] > 0 else None,
+                "time": _moment(times[at]) if is_time(times[at]) else None,
+                "tags": [self.spellings[tag] for tag in own[own >= 0].tolist()],
+            }
+            if similarities is not None:
+                document["similarity"] = round(float(similarities[at]), 4)
+            beside = {k: v for k, v in fields.items() if k not in StoredDocument.__annotations__}
+            documents.append(cast(StoredDocument, document | beside | {"fields": fields}))
+        return documents
+
+
+def _moment(seconds: float) -> str:
+    return f"{np.datetime64(int(seconds // 1), 's')}Z"

@@ -1,0 +1,111 @@
+"""Moving remembered documents to where a later model clearly puts them."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from tagsim_core.arrays import Ints, Keys, looked_up
+from tagsim_core.corpus.corpus import Corpus
+from tagsim_core.kernels.geometry import lengths
+from tagsim_core.learner import Learner
+from tagsim_core.model import Assignments
+from tagsim_core.texts import Texts
+
+# One step reads no more tags than this for each document that it may read.
+TAGS_PER_DOCUMENT = 16
+
+
+@dataclass(frozen=True)
+class Moves:
+    """Revisions as the journal keeps them."""
+
+    keys: Keys
+    clusters: Ints
+    model: int
+
+    def apply(self, corpus: Corpus) -> None:
+        """A document that was deleted, or that this model or a later one assigned, stays."""
+        table = corpus.table
+        rows = table.find(self.keys)
+        due = (rows >= 0) & (table.models[rows] < self.model)
+        table.left[rows[due]] = table.clusters[rows[due]] + 1
+        corpus.record(rows[due], self.clusters[due], self.model)
+
+
+@dataclass(frozen=True)
+class Revisions:
+    ids: Texts
+    found: Assignments
+    moves: Moves
+
+
+class Reviser:
+    """Goes through a learner's documents, newest first, once for each model.
+
+    A new model does not start it over, or the oldest documents might never be reached.
+    """
+
+    def __init__(self, learner: Learner) -> None:
+        self._learner, self._tuning = learner, learner.options.tuning.revising
+        self._stop = self._remaining = self._length = 0
+        self._under: tuple[int, int] | None = None
+
+    @property
+    def remaining(self) -> int:
+        """The documents that the present model has yet to look at."""
+        corpus = self._learner.corpus
+        if self._under != (under := (self._learner.model.number, corpus.compactions)):
+            self._under = under
+            self._remaining = self._length = len(corpus.table)
+        return self._remaining
+
+    def step(self, documents: int) -> Revisions | None:
+        """Look at up to so many documents, and move those that belong elsewhere."""
+        learner, table = self._learner, self._learner.corpus.table
+        rows = self._next_rows(documents)
+        # A document without an id stays, because nobody could be told of its move.
+        known = table.live[rows] & (table.ids.lengths(rows) > 0)
+        rows = rows[known & (table.models[rows] < learner.model.number)]
+        if not len(rows) or not len(learner.model.ids) or not len(rows := self._misplaced(rows)):
+            return None
+        found = learner.predict(learner.tags_of(rows))
+        moved = (found.clusters >= 0) & (found.clusters != self._live(table.clusters[rows]))
+        if not moved.any():
+            return None
+        rows, clusters = rows[moved], found.clusters[moved]
+        moves = Moves(table.keys[rows], clusters, found.model)
+        moves.apply(learner.corpus)
+        found = Assignments(
+            clusters, found.similarities[moved], found.confidences[moved], found.model
+        )
+        return Revisions(table.ids.texts(rows), found, moves)
+
+    def _next_rows(self, documents: int) -> Ints:
+        table, count = self._learner.corpus.table, min(documents, self.remaining)
+        stop = min(self._stop, len(table)) or len(table)
+        rows = np.arange(max(stop - count, 0), stop)[::-1]
+        fitting = np.cumsum(table.lengths(rows)) <= TAGS_PER_DOCUMENT * documents
+        rows = rows[: max(int(np.count_nonzero(fitting)), 1)]
+        # Documents that came after the model are not among those that remain.
+        older = int(np.count_nonzero(rows < self._length))
+        self._stop, self._remaining = stop - len(rows), self._remaining - older
+        return rows
+
+    def _misplaced(self, rows: Ints) -> Ints:
+        """Those that have no cluster, or that another centre fits clearly better."""
+        table, placement = self._learner.corpus.table, self._learner.placement()
+        model, points = placement.fitted, placement.points(*table.tags(rows))
+        homes = self._live(table.clusters[rows])
+        best, cosines, _ = model.clusters.locate(points)
+        best = looked_up(model.ids, best)
+        others = np.flatnonzero((best != homes) & (best >= 0) & (homes >= 0))
+        centres, points = placement.centres(homes[others]), points[others]
+        gains = cosines[others] - np.vecdot(points, centres) / lengths(points)
+        returning = best[others] == self._live(table.left[rows[others]] - 1)
+        margins = np.where(returning, self._tuning.return_margin, self._tuning.margin)
+        # A young cluster has no centre to compare with, and keeps its documents.
+        clear = others[(gains >= margins) & centres.any(axis=1)]
+        return np.append(rows[homes < 0], rows[clear])
+
+    def _live(self, clusters: Ints) -> Ints:
+        return looked_up(self._learner.model.successors, clusters)
