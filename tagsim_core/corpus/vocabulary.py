@@ -62,6 +62,11 @@ class Vocabulary:
         self._most_tags, self._most_bytes = len(self) + MAX_NEW_TAGS, self.size + MAX_NEW_BYTES
         return self._numbered(spellings, self._entered)
 
+    def containing(self, text: str) -> Ints:
+        """The tags that hold this text, in any spelling. It may run in any thread."""
+        part = tag_key(text)
+        return np.array([tag for key, tag in self._ids.copy().items() if part in key], np.int32)
+
     def flags(self, spellings: Collection[str]) -> Flags:
         """By tag: whether it is among these."""
         flags = np.zeros(len(self) + 1, bool)

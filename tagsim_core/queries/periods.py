@@ -28,7 +28,11 @@ def cluster_history(
 ) -> tuple[str, Floats, Ints]:
     """The step, and the start and count of each period in which a cluster got documents."""
     ids = np.flatnonzero(model.successors == cluster)
-    own = history.take(np.isin(history.clusters, ids))
+    return by_period(history.take(np.isin(history.clusters, ids)), step)
+
+
+def by_period(own: History, step: str | None) -> tuple[str, Floats, Ints]:
+    """The step, and the start and count of each period that has documents."""
     if step is None:
         first, last = (own.times.min(), own.times.max()) if len(own.times) else (0, 0)
         span = np.linspace(first, last, 2 * PERIODS)

@@ -122,8 +122,21 @@ class Neighbours:
             for place in _largest(scores, limit)
         ]
 
+    def matching(self, text: str, first: Sequence[str], limit: int) -> list[tuple[str, float]]:
+        """The tags `first`, and then the commonest that hold the text, each with its count."""
+        whole = self._counted(first)
+        parts = np.setdiff1d(self._held(self._vocabulary.containing(text)), whole)
+        ids = np.append(whole, parts[_largest(self._counts[parts], limit)])[:limit]
+        return [(self._vocabulary.spellings[id], _count(self._counts[id])) for id in ids]
+
+    def knows(self, tags: Sequence[str]) -> bool:
+        """Whether any document holds one of them."""
+        return len(self._counted(tags)) > 0
+
     def _counted(self, tags: Sequence[str]) -> Ints:
-        ids = np.unique(self._vocabulary.find(tags))
+        return self._held(np.unique(self._vocabulary.find(tags)))
+
+    def _held(self, ids: Ints) -> Ints:
         ids = ids[(ids >= 0) & (ids < len(self._counts))]
         return ids[self._counts[ids] >= FADED]
 

@@ -265,5 +265,6 @@ class HeadRecord(Struct):
     young: list[YoungRecord]
     trends: list[TrendRecord] = []
     last_arrival: float = 0.0
+    last_document: float = 0.0
     stories: StoryListRecord | None = None
     cursor: CursorRecord | None = None

@@ -6,6 +6,7 @@ import click
 from tagsim.commands.listing import output_option, write_rows
 from tagsim.commands.options import config_option
 from tagsim.commands.reading import Where, limit_option, tag_query_options
+from tagsim.terminal import printable
 
 
 @click.command()
@@ -16,5 +17,7 @@ from tagsim.commands.reading import Where, limit_option, tag_query_options
 @config_option
 def suggest(tags: Sequence[str], limit: int, where: Where, output: Path) -> None:
     """Suggest more tags for a document that has these."""
-    found = where.ask("/api/suggest", tag=list(tags), limit=limit)["suggestions"]
-    write_rows(found, ["tag", "score"], output, where.state)
+    found = where.ask("/api/suggest", tag=list(tags), limit=limit)
+    for tag in found["unknown"]:
+        click.echo(f"No document holds the tag {printable(tag)}.", err=True)
+    write_rows(found["suggestions"], ["tag", "score"], output, where.state)

@@ -89,8 +89,10 @@ class Head:
     """The clusters founded since the model's refit began, which its blob may lack."""
     trends: list[Trend] = field(default_factory=list)
     last_arrival: float = 0.0
-    """When the last document came, by the wall clock."""
+    """When the stream last flowed, by the wall clock. Trends fade from then on."""
     stories: StoryList | None = None
     """As last announced."""
     cursor: Cursor | None = None
     """The stories are as of this much of the journal, or more."""
+    last_document: float = 0.0
+    """When the last document came, by the wall clock, even if it was a lone one."""

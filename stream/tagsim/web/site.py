@@ -24,7 +24,7 @@ def build_site(worker: Worker, searcher: Searcher, host: str, token: str | None)
     site = web.Application(middlewares=[json_errors, guard(host, token, public)])
     api = Api(worker, searcher)
     for route in ROUTES:
-        path = route.path.replace("{tag}", "{tag:.+}")  # A tag may hold a slash.
+        path = route.path.replace("{tag}", "{tag:(?s:.+)}")  # A tag may hold a slash or a newline.
         site.add_routes([web.route(route.method, path, partial(route.handler, api))])
     site.add_routes(static_routes())
     return site

@@ -38,13 +38,15 @@ class Announcer:
         self._when, self._stored = when, stored
         self.draft, self.last_arrival = head, head.last_arrival
         self.unannounced: Model | None = None
-        self._resumed = 0
+        self._resumed, self._last_document = 0, head.last_document
         self._updates: list[Update] = []
         self._announced_at, self._announced_seen = clock.monotonic(), 0
 
     def note_arrival(self, documents: int) -> None:
         """After a stop, a few documents do not bring back the trends from before it."""
         now, self._resumed = self._clock.time(), self._resumed + documents
+        if documents:
+            self._last_document = now
         if documents and (
             self._resumed >= MIN_RESUMED or now - self.last_arrival < 2 * self._state.usual_pause
         ):
@@ -79,7 +81,9 @@ class Announcer:
             commit.head = self.draft
 
     def _announce(self, model: Model, with_trends: bool) -> None:
-        draft = replace(self.draft, last_arrival=self.last_arrival)
+        draft = replace(
+            self.draft, last_arrival=self.last_arrival, last_document=self._last_document
+        )
         trends = self.trends() if with_trends else Trends()
         self.draft, updates = self._state.announce(draft, model, self._clock.time(), trends)
         self._updates += updates

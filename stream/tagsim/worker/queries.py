@@ -14,10 +14,14 @@ from msgspec import Meta
 from tagsim.errors import TagsimError
 from tagsim.outputs import Update, utc
 from tagsim.story_outputs import DatedStory, dated_story
+from tagsim.worker.leader import Leader
 from tagsim.worker.recent import Recent, RecentDocument
 from tagsim.worker.role import Role
+from tagsim_core.arrays import Floats, Ints
+from tagsim_core.learner import Learner
+from tagsim_core.queries import remembered
 from tagsim_core.queries.groups import Group, grouped
-from tagsim_core.queries.periods import STEP, cluster_history
+from tagsim_core.queries.periods import STEP, History, by_period, cluster_history
 from tagsim_core.queries.rates import RISING
 from tagsim_core.queries.related import Suggestion, TagReport
 from tagsim_core.queries.summary import Cluster
@@ -67,6 +71,49 @@ class ClusterHistory:
 
 
 @dataclass(frozen=True)
+class Timeline:
+    """The periods that have documents, oldest first."""
+
+    step: str
+    points: list[Point]
+
+
+@dataclass(frozen=True)
+class Overview:
+    documents: int
+    unassigned: int
+    """The documents that are in no cluster."""
+    remembered: int | None
+    """The newest documents, whose tags are still known. Null on a follower."""
+    tags: int
+    last_arrival: datetime | None
+    """When the last document came, by the wall clock."""
+    document_time: datetime | None
+    """How far the documents' own times have come. Null on a follower."""
+
+
+@dataclass(frozen=True)
+class FoundTag:
+    tag: str
+    count: float
+    """Its documents, faded by the half-life."""
+    documents: int | None
+    """The remembered documents that hold it. Null on a follower."""
+    cluster: int | None
+    """Where a document with only this tag would go."""
+
+
+@dataclass(frozen=True)
+class FoundTags:
+    tags: list[FoundTag]
+
+
+@dataclass(frozen=True)
+class TagDetail(FoundTag, TagReport):
+    """A tag, and those that go with it."""
+
+
+@dataclass(frozen=True)
 class Riser:
     """A cluster or a tag that has `documents` from `since` on, where `expected` would be usual."""
 
@@ -87,6 +134,8 @@ class Suggestions:
     similarity: float
     confidence: float
     suggestions: list[Suggestion]
+    unknown: list[str]
+    """The given tags that no document holds, or that are ignored."""
 
 
 def read(path: str, name: str) -> Callable[[Query], Query]:
@@ -105,6 +154,21 @@ class Queries:
     renamed: Callable[[Sequence[str]], list[str]]
     """Applies the input's aliases and ignored tags."""
     recent: Recent
+
+    @read("/api/overview", "getOverview")
+    async def overview(self) -> Overview:
+        """The stream's totals, and when its last document came"""
+        learner, arrival = self._learner, self.role.head.last_document
+        documents = (learner or self.role).documents
+        reached = learner.document_time if learner else None
+        return Overview(
+            documents=documents,
+            unassigned=documents - sum(cluster.size for cluster in self.role.clusters()),
+            remembered=len(remembered.live_rows(learner)) if learner else None,
+            tags=len(self.role.model.tags),
+            last_arrival=utc(arrival) if arrival else None,
+            document_time=None if reached is None else utc(reached),
+        )
 
     @read("/api/clusters", "listClusters")
     async def clusters(self) -> list[Cluster]:
@@ -125,10 +189,7 @@ class Queries:
         step, times, counts = await asyncio.to_thread(
             cluster_history, history, model, cluster, step
         )
-        if len(times) > MAX_POINTS:
-            raise QueryError(400, f"there are over {MAX_POINTS:,} periods: choose a longer step")
-        points = [Point(*point) for point in zip(map(utc, times), counts.tolist(), strict=True)]
-        return ClusterHistory(cluster, step, points)
+        return ClusterHistory(cluster, step, _points(times, counts))
 
     @read("/api/stories", "listStories")
     async def stories(self, cluster: Id | None = None, limit: Limit = 100) -> list[DatedStory]:
@@ -148,6 +209,12 @@ class Queries:
         if 0 < id < stories.next_id:
             raise QueryError(410, f"story {id} is not open")
         raise QueryError(404, "no story is known to have had this id")
+
+    @read("/api/stories/{id}/history", "getStoryHistory")
+    async def story_history(self, id: Id, step: Step | None = None) -> Timeline:
+        """A story's remembered documents by period; empty on a follower"""
+        story, learner = (await self.story(id)).story, self._learner
+        return await _timeline(remembered.story_history(learner, story) if learner else None, step)
 
     @read("/api/trends", "listTrends")
     async def trends(
@@ -179,25 +246,58 @@ class Queries:
         """The latest births, merges, splits and retirements, newest first"""
         return self.role.head.events[::-1]
 
+    @read("/api/tags", "findTags")
+    async def tags(self, q: str = "", limit: Limit = 20) -> FoundTags:
+        """The tags that hold a text: the one that is the text first, and then the commonest"""
+        matching = self.role.neighbours().matching
+        return FoundTags(
+            self._found(await asyncio.to_thread(matching, q, self.renamed([q]), limit))
+        )
+
+    @read("/api/tags/{tag}/history", "getTagHistory")
+    async def tag_history(self, tag: str, step: Step | None = None) -> Timeline:
+        """A tag's remembered documents by period; empty on a follower"""
+        names, learner = self.renamed([tag]), self._learner
+        if not self.role.neighbours().knows(names):
+            raise _unknown_tag(tag)
+        return await _timeline(remembered.tag_history(learner, names[0]) if learner else None, step)
+
     @read("/api/tags/{tag}", "getTag")
-    async def tag(self, tag: str, limit: Limit = 20) -> TagReport:
+    async def tag(self, tag: str, limit: Limit = 20) -> TagDetail:
         """A tag's count and nearest tags"""
         neighbours, names = self.role.neighbours(), self.renamed([tag])
         if names and (report := await asyncio.to_thread(neighbours.report, names[0], limit)):
-            return report
-        raise QueryError(404, f"No document holds the tag {tag}.")
+            [found] = self._found([(report.tag, report.count)])
+            return TagDetail(**vars(found), related=report.related)
+        raise _unknown_tag(tag)
 
     @read("/api/suggest", "suggestTags")
     async def suggest(self, tag: Tags, limit: Limit = 10) -> Suggestions:
         """A tag set's cluster and the tags that go with it; learns nothing"""
-        tags = self.renamed(tag)
+        tags, neighbours = self.renamed(tag), self.role.neighbours()
         found = self.role.predict(TagSets.of([tags]))
         return Suggestions(
             cluster=int(found.clusters[0]) if found.clusters[0] >= 0 else None,
             similarity=round(float(found.similarities[0]), 4),
             confidence=round(float(found.confidences[0]), 4),
-            suggestions=await asyncio.to_thread(self.role.neighbours().suggestions, tags, limit),
+            suggestions=await asyncio.to_thread(neighbours.suggestions, tags, limit),
+            unknown=[
+                one for one in dict.fromkeys(tag) if not neighbours.knows(self.renamed([one]))
+            ],
         )
+
+    @property
+    def _learner(self) -> Learner | None:
+        return self.role.state.learner if isinstance(self.role, Leader) else None
+
+    def _found(self, counted: list[tuple[str, float]]) -> list[FoundTag]:
+        tags, learner = [tag for tag, _ in counted], self._learner
+        clusters = self.role.predict(TagSets.of([[tag] for tag in tags])).clusters.tolist()
+        held = remembered.tag_documents(learner, tags) if learner else [None] * len(tags)
+        return [
+            FoundTag(tag, count, documents, cluster if cluster >= 0 else None)
+            for (tag, count), documents, cluster in zip(counted, held, clusters, strict=True)
+        ]
 
     def _successor(self, id: int) -> Cluster:
         successors = self.role.model.successors
@@ -207,3 +307,18 @@ class Queries:
             if cluster.cluster == successors[id]:
                 return cluster
         raise QueryError(410, f"cluster {id} was retired")
+
+
+def _unknown_tag(tag: str) -> QueryError:
+    return QueryError(404, f"No document holds the tag {tag}.")
+
+
+async def _timeline(history: History | None, step: str | None) -> Timeline:
+    step, times, counts = await asyncio.to_thread(by_period, history or History(), step)
+    return Timeline(step, _points(times, counts))
+
+
+def _points(times: Floats, counts: Ints) -> list[Point]:
+    if len(times) > MAX_POINTS:
+        raise QueryError(400, f"there are over {MAX_POINTS:,} periods: choose a longer step")
+    return [Point(*point) for point in zip(map(utc, times), counts.tolist(), strict=True)]
