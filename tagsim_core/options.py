@@ -1,8 +1,10 @@
 """What a user can choose about the model."""
 
-from dataclasses import dataclass
+import re
+from dataclasses import dataclass, replace
+from numbers import Real
 from operator import index
-from typing import Literal
+from typing import Literal, Self
 
 from tagsim_core.tuning import Tuning
 
@@ -51,3 +53,32 @@ class Options:
             raise ValueError(f"smoothing must be 'implicit' or 'paper', got {self.smoothing!r}")
         if self.metric not in ("cosine", "euclidean"):
             raise ValueError(f"metric must be 'cosine' or 'euclidean', got {self.metric!r}")
+
+    def covering(self, documents: int) -> Self:
+        """Options under which the last model still describes the start of a file this long."""
+        half_life = self.half_life
+        if half_life and half_life is Options.half_life:  # Not one that a user chose.
+            half_life = HalfLife(max(half_life.length, documents))
+        return replace(self, half_life=half_life, max_documents=max(self.max_documents, documents))
+
+
+def cluster_count(value: object) -> int | None:
+    """From `auto` or a number. Raises `ValueError`."""
+    if value in (None, "auto"):
+        return None
+    if not str(value).isdecimal() or int(str(value)) < 1:
+        raise ValueError(f"k must be auto or a whole number from 1 up, got {value!r}")
+    return int(str(value))
+
+
+def half_life_of(value: object) -> HalfLife | None:
+    """From `off`, a number of documents, or a time such as `6h`. Raises `ValueError`."""
+    if value in (None, "off"):
+        return None
+    if isinstance(value, Real):
+        return HalfLife(float(value))
+    if not (match := re.fullmatch(r"(\d+(?:\.\d+)?)([smhdw]?)", str(value))):
+        expected = "a time in s, m, h, d or w, a number of documents, or off"
+        raise ValueError(f"a half-life must be {expected}, got {value!r}")
+    length, unit = float(match[1]), match[2]
+    return HalfLife(length * SECONDS[unit], "seconds") if unit else HalfLife(length)

@@ -1,18 +1,20 @@
 """`TagSetKMeans` for River's pipelines and metrics. Importing River takes over a second."""
 
 from collections.abc import Mapping
+from inspect import signature
 from pathlib import Path
 from typing import Any, Literal, Self
 
 from river import base
 
-from tagsim_core.estimator import DEFAULT_HALF_LIFE, TagSetKMeans
+from tagsim_core.estimator import TagSetKMeans
+from tagsim_core.library.parameters import DEFAULT_HALF_LIFE
 
 
 class TagSetClusterer(base.Clusterer):
     """A River clusterer whose features are tags: those with a true value are present.
 
-    River wants a number, so a document that fits nothing gets -1. The parameters are those of
+    River wants a number, so a document that fits nothing gets -1. The parameters are as in
     `TagSetKMeans`.
 
     >>> model = TagSetClusterer()
@@ -24,10 +26,10 @@ class TagSetClusterer(base.Clusterer):
 
     def __init__(
         self,
-        k: int | None = None,
+        k: int | Literal["auto"] | None = None,
         smoothing: Literal["implicit", "paper"] = "implicit",
         metric: Literal["cosine", "euclidean"] = "cosine",
-        half_life: float | None = DEFAULT_HALF_LIFE,
+        half_life: float | str | None = DEFAULT_HALF_LIFE,
         seed: int = 0,
     ) -> None:
         self.k, self.smoothing, self.metric = k, smoothing, metric
@@ -38,9 +40,7 @@ class TagSetClusterer(base.Clusterer):
     def load(cls, path: str | Path) -> Self:
         """From any file that `TagSetKMeans.load` reads."""
         estimator = TagSetKMeans.load(path)
-        options = estimator.options
-        half_life = options.half_life.length if options.half_life else None
-        clusterer = cls(options.k, options.smoothing, options.metric, half_life, options.seed)
+        clusterer = cls(**{name: getattr(estimator, name) for name in signature(cls).parameters})
         clusterer._estimator = estimator
         return clusterer
 

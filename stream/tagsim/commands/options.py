@@ -2,7 +2,6 @@
 
 import dataclasses
 import functools
-import re
 import tomllib
 from collections.abc import Callable
 from pathlib import Path
@@ -12,7 +11,7 @@ import click
 from click.core import ParameterSource
 
 from tagsim.cli import COMMANDS, main
-from tagsim_core.options import SECONDS, HalfLife, Options
+from tagsim_core.options import Options, cluster_count, half_life_of
 
 Decorator: TypeAlias = Callable[[Callable[..., Any]], Callable[..., Any]]
 
@@ -94,22 +93,9 @@ config_option = option(
 
 
 def _cluster_count(value: object) -> int | None:
-    if value == "auto":
-        return None
-    if not str(value).isdecimal() or not 1 <= int(str(value)) <= 5000:
-        raise click.BadParameter(f"expected auto or a number from 1 to 5000, got {value!r}")
-    return int(str(value))
-
-
-def _half_life(value: object) -> HalfLife | None:
-    if value == "off":
-        return None
-    if not (match := re.fullmatch(r"(\d+(?:\.\d+)?)([smhdw]?)", str(value))):
-        raise click.BadParameter(
-            "expected a time in s, m, h, d or w, a number of documents, or off"
-        )
-    length, unit = float(match[1]), match[2]
-    return HalfLife(length * SECONDS[unit], "seconds") if unit else HalfLife(length)
+    if (count := cluster_count(value)) and count > 5000:
+        raise ValueError(f"k must be at most 5000, got {count}")
+    return count
 
 
 def _unless_default(ctx: click.Context, parameter: click.Parameter, value: Any) -> Any:
@@ -146,7 +132,7 @@ model_options = bundle(
     ),
     option(
         "--half-life",
-        type=_half_life,
+        type=half_life_of,
         callback=_unless_default,
         default=f"{Options.half_life.length:.0f}",
         metavar="6h|50000|off",

@@ -1,0 +1,1 @@
+"""The parts of `TagSetKMeans`: its parameters, its inputs, and learning from a stream."""
