@@ -11,10 +11,9 @@ from tagsim_core.arrays import Floats, Ints, looked_up
 from tagsim_core.clustering.clusters import Clusters
 from tagsim_core.clustering.labels import Profile, label
 from tagsim_core.clustering.young import Claims, Young
-from tagsim_core.confidence import confidences
+from tagsim_core.confidence import coherence, confidences
 from tagsim_core.corpus.vocabulary import Vocabulary
 from tagsim_core.embedding.space import TagSpace
-from tagsim_core.kernels.geometry import lengths
 from tagsim_core.storage import codec
 from tagsim_core.storage.records import ModelRecord
 from tagsim_core.stories.changes import StoryChanges
@@ -113,7 +112,7 @@ class Model:
             rows = np.where(columns < known, columns, -1)
             found = points(rows, bounds)
             found[self.clusters.unexplained(np.flatnonzero(rows < 0), bounds)] = 0
-            return self.locate(found, lengths(found), rows, bounds)
+            return self.locate(found, self.coherence(found, rows, bounds))
 
         claimed = None
         if claims:
@@ -121,22 +120,21 @@ class Model:
             claimed = claims.assign(own.indices, own.indptr, np.diff(documents.indptr))
         return self.assign(documents, locate, claimed)
 
-    def locate(
-        self, points: Floats, spans: Floats, rows: Ints, bounds: Ints
-    ) -> tuple[Ints, Floats, Floats]:
-        """Each point's row of `ids`, or -1, its similarity and its confidence.
+    def coherence(self, points: Floats, rows: Ints, bounds: Ints) -> Floats:
+        """How well each document's tags agree. `rows` has them all, with -1 for unknown ones."""
+        return coherence(self.space, self.clusters, points, rows, bounds)
 
-        `rows` and `bounds` give each one's tags, and `spans` the length of the known ones' sum.
-        """
-        groups, cosines, rivals = self.clusters.locate(points)
-        sure = confidences(self.space.weights, rows, bounds, spans, cosines, rivals)
-        return groups, cosines, sure
+    def locate(self, points: Floats, coherences: Floats) -> tuple[Ints, Floats, Floats]:
+        """Each point's row of `ids`, or -1, its similarity and its confidence."""
+        rows, cosines, rivals = self.clusters.locate(points)
+        tuning = self.clusters.tuning.confidence
+        return rows, cosines, confidences(coherences, cosines, rivals, tuning)
 
     def assign(
         self,
         documents: csr_array,
         locate: Callable[[Ints, Ints, slice], tuple[Ints, Floats, Floats]],
-        claimed: tuple[Ints, Floats] | None,
+        claimed: tuple[Ints, Floats, Floats] | None,
     ) -> Assignments:
         """`locate` is given the tags, bounds and rows of some documents, and finds their centres.
 
@@ -152,7 +150,7 @@ class Model:
         if claimed:
             taken = claimed[0] >= 0
             clusters[taken], similarities[taken] = claimed[0][taken], claimed[1][taken]
-            sure[taken] = similarities[taken]
+            sure[taken] = claimed[2][taken]
         return Assignments(clusters, similarities, sure, self.number)
 
     def with_young(self, young: list[Young]) -> "Model":

@@ -55,7 +55,7 @@ class OnlineModel:
         self._new_tags: list[str] = []
         self._new_vectors = model.vectors[:0]
         """Apart from the model's, which are too many to copy. Their rows come after those."""
-        self._new_weight = model.space.weights.max(initial=0)
+        self._new_weight = model.space.max_weight
         ids = vocabulary.find(model.tags)
         self._rows = np.full(len(vocabulary), -1, np.int32)
         self._rows[ids[ids >= 0]] = np.flatnonzero(ids >= 0)
@@ -105,17 +105,18 @@ class OnlineModel:
             points, unknown = self._points(rows, bounds), np.flatnonzero(rows < 0)
             refused = claimed[0][part] >= 0 if claimed else np.zeros(len(points), bool)
             refused[self.fitted.clusters.unexplained(unknown, bounds)] = True
-            spans = lengths(points)  # Tags that this batch places are no evidence for it.
+            # Before new tags are placed, since they would agree with whatever came with them.
+            coherences = self.fitted.coherence(points, rows, bounds)
             self._place_new_tags(tags[unknown], rows_of(unknown, bounds), points, refused)
             points[refused] = 0
-            groups, similarities, confidences = self.fitted.locate(points, spans, rows, bounds)
+            groups, similarities, confidences = self.fitted.locate(points, coherences)
             self._move_centres(points, np.where(new[part], groups, -1), 1 if part.start else fading)
             return groups, similarities, confidences
 
         return self.fitted.assign(documents, step, claimed)
 
-    def claimed(self, documents: csr_array) -> tuple[Ints, Floats] | None:
-        """The young cluster that takes each document, or -1, and its similarity."""
+    def claimed(self, documents: csr_array) -> tuple[Ints, Floats, Floats] | None:
+        """The young cluster that takes each document, or -1, its similarity and its confidence."""
         bounds = documents.indptr
         if not self._claims:
             return None

@@ -186,6 +186,17 @@ class Revising:
 
 
 @dataclass(frozen=True)
+class Confidence:
+    self_agreement: float = 0.2
+    """A tag counts as this share of a pair with itself, so that one tag is some evidence."""
+    doubt: float = 0.3
+    """So many pairs of rare tags that do not agree are added, so that thin evidence counts less."""
+    clear_lead: float = 0.15
+    """A tie with the next centre halves confidence. It is whole from this lead on, as a share of
+    what that centre's cosine lacks of 1."""
+
+
+@dataclass(frozen=True)
 class Labelling:
     profile_tags: int = 15
     label_tags: int = 3
@@ -292,6 +303,7 @@ class Tuning:
     founding: Founding = Founding()
     stability: Stability = Stability()
     revising: Revising = Revising()
+    confidence: Confidence = Confidence()
     labelling: Labelling = Labelling()
     scheduling: Scheduling = Scheduling()
     stories: Stories = Stories()

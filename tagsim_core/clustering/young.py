@@ -38,7 +38,8 @@ class Claims:
     """Finds the documents that young clusters take.
 
     A cluster's claim to a document is the sum of its shares of the document's tags. The older
-    clusters compete, with a fixed share of each of their top tags.
+    clusters compete, with a fixed share of each of their top tags. Confidence falls with the
+    other clusters' claims.
     """
 
     def __init__(
@@ -60,19 +61,21 @@ class Claims:
         order = np.argsort(shares, kind="stable")  # The largest share of a tag is written last.
         order = order[tags[order] >= 0]
         self._owners[tags[order]], self._shares[tags[order]] = owners[order], shares[order]
-        self._min_claim = tuning.min_claim
+        self._min_claim, self._doubt = tuning.min_claim, tuning.doubt
 
-    def assign(self, tags: Ints, bounds: Ints, lengths: Ints) -> tuple[Ints, Floats]:
-        """For each document, the id of the young cluster that takes it, or -1, and its similarity.
+    def assign(self, tags: Ints, bounds: Ints, lengths: Ints) -> tuple[Ints, Floats, Floats]:
+        """For each document: its young cluster's id, or -1, its similarity and its confidence.
 
         `lengths` counts the tags of each, with those that have no number.
         """
         best, claims = np.zeros(len(lengths), np.int32), np.zeros(len(lengths), np.float32)
-        sums = np.zeros(len(self._ids), np.float32)
-        _strongest(unsigned(tags), unsigned(bounds), self._owners, self._shares, sums, best, claims)
+        sums, totals = np.zeros(len(self._ids), np.float32), np.zeros_like(claims)
+        places = unsigned(tags), unsigned(bounds)
+        _strongest(*places, self._owners, self._shares, sums, best, claims, totals)
         roots = np.sqrt(np.maximum(lengths, 1), dtype=np.float32)
         clusters = np.where(claims >= self._min_claim * roots, self._ids[best], -1)
-        return clusters, np.minimum(np.sqrt(claims) / roots, 1)
+        similarities = np.minimum(np.sqrt(claims) / roots, 1)
+        return clusters, similarities, similarities * claims / (totals + self._doubt)
 
 
 @kernel
@@ -84,11 +87,13 @@ def _strongest(
     sums: Floats,
     best: Ints,
     claims: Floats,
+    totals: Floats,
 ) -> None:
     for row in range(len(best)):
         for tag in tags[bounds[row] : bounds[row + 1]]:
             if tag < len(shares):
                 sums[owners[tag]] += shares[tag]
+                totals[row] += shares[tag]
                 if sums[owners[tag]] > claims[row]:
                     best[row], claims[row] = owners[tag], sums[owners[tag]]
         for tag in tags[bounds[row] : bounds[row + 1]]:

@@ -36,6 +36,11 @@ class TagSpace:
         """Finds each tag's row."""
         return Vocabulary(self.tags)
 
+    @cached_property
+    def max_weight(self) -> float:
+        """That of the rarest tags, which new ones get too."""
+        return float(self.weights.max(initial=0))
+
     def points(self, rows: Ints, bounds: Ints) -> Floats:
         """Document `i` has the tags `rows[bounds[i]:bounds[i + 1]]`. Unknown rows add nothing."""
         return weighted_rows(self.vectors, self.weights, rows, bounds)
