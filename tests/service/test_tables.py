@@ -1,17 +1,22 @@
+import csv
+import io
 import json
 
 import pytest
 from click.testing import CliRunner
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from tagsim.cli import main
+from tagsim.files.csv_text import csv_lines
 from tagsim.files.table_files import open_table, write_records
 from tests.support.documents import topical
 from tests.support.processes import lines, run, write_lines
 from tests.support.tables import read
 
 
-def tagsim(*arguments, code=0, **settings):
-    done = CliRunner().invoke(main, list(map(str, arguments)), catch_exceptions=False, **settings)
+def tagsim(*arguments, code=0, **extra):
+    done = CliRunner().invoke(main, list(map(str, arguments)), catch_exceptions=False, **extra)
     assert done.exit_code == code, done.output
     return done
 
@@ -29,7 +34,7 @@ def test_a_list_is_written_in_the_form_of_its_name(state, tmp_path, name):
     assert tagsim("clusters", "--state", state, "-o", tmp_path / name).stdout == ""
     rows = read(tmp_path / name)
     if "sv" in name.lower():
-        rows = [row | {"tags": json.loads(row["tags"])} for row in rows]
+        rows = [{n: v if n == "label" else json.loads(v) for n, v in row.items()} for row in rows]
     assert rows == expected != []
 
 
@@ -56,6 +61,16 @@ def test_no_text_or_header_is_a_formula_and_other_text_is_exact(tmp_path):
     plain = ["00123", "1e5", "-5", "a=b", "日本語", 'a,"b"\n=c', "", "'a", "a\0=b"]
     write_records(tmp_path / "o.csv", [{"=x": text} for text in formulas + plain], [])
     assert [row["'=x"] for row in read(tmp_path / "o.csv")] == [f"'{f}" for f in formulas] + plain
+
+
+@given(st.lists(st.tuples(st.text(), st.none() | st.integers(), st.text() | st.integers())))
+@settings(derandomize=True, deadline=None)
+def test_the_csv_module_reads_every_cell_back(rows):
+    text = csv_lines([[row[n] for row in rows] for n in range(3)], ",").decode()
+    found = csv.reader(io.StringIO(text, newline=""), strict=True)
+    for cells, row in zip(found, rows, strict=True):
+        for cell, value in zip(cells, row, strict=True):
+            assert cell in (("",) if value is None else (str(value), f"'{value}"))
 
 
 @pytest.mark.parametrize(

@@ -18,4 +18,4 @@ def read(path):
     assert text.startswith("\ufeff")
     delimiter = "\t" if ".tsv" in path.name else ","
     file = io.StringIO(text[1:], newline="")
-    return list(csv.DictReader(file, delimiter=delimiter, quoting=csv.QUOTE_NONNUMERIC))
+    return list(csv.DictReader(file, delimiter=delimiter, strict=True))

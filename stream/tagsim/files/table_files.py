@@ -1,6 +1,7 @@
 """Rows written in the form that a file's name gives: JSON Lines, CSV, TSV or Parquet."""
 
 import gzip
+from codecs import BOM_UTF8
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from importlib.util import find_spec
@@ -9,7 +10,7 @@ from typing import Any, TypeAlias
 
 import msgspec
 
-from tagsim.files.csv_text import BYTE_ORDER_MARK, csv_lines
+from tagsim.files.csv_text import csv_lines
 from tagsim.files.output_files import Write, open_output
 
 Columns: TypeAlias = Mapping[str, list[Any]]
@@ -67,8 +68,9 @@ def open_table(
             with open_parquet(write, types, live=live) as add:
                 yield add
             return
-        # It waits for the first rows, so that a live run which fails at once replaces nothing.
-        header = BYTE_ORDER_MARK + csv_lines([[name] for name in types], delimiter)
+        # Without the byte order mark, Excel would read the file in the local code page.
+        # The header waits for the first rows, so a live run that fails at once replaces nothing.
+        header = BOM_UTF8 + csv_lines([[name] for name in types], delimiter)
 
         def add_lines(columns: Columns) -> None:
             nonlocal header
