@@ -17,6 +17,7 @@ from tagsim_core.options import Options
 from tagsim_core.stories.changes import NO_STORY, StoryChanges
 from tagsim_core.stories.layout import Records
 from tagsim_core.stories.table import Lane, StoryTable
+from tagsim_core.texts import Texts
 
 # At least this many of the latest merges can be looked up by id.
 KEPT_MERGES = 8192
@@ -72,8 +73,19 @@ class StoryTracker:
 
     def choose(self, documents: Documents) -> Ints:
         """The story that each document would join, or `NO_STORY`. Changes nothing."""
-        matrix = _matrix(documents, own := Vocabulary())
-        return self.table.choose(matrix, self.vocabulary.find(own.spellings))
+        known, unknown = len(self.vocabulary), Vocabulary()
+
+        def number(spellings: Texts) -> Ints:
+            """Unknown terms count towards a document's length, so they need numbers too."""
+            terms = self.vocabulary.find(spellings)
+            added = unknown.add(spellings.take(np.flatnonzero(terms < 0)))
+            terms[terms < 0] = np.where(added < 0, -1, known + added)
+            return terms
+
+        terms, bounds = _terms(documents, number)
+        used, columns = np.unique(terms, return_inverse=True)
+        matrix = incidence(np.where(terms < 0, -1, columns), bounds, len(used))
+        return self.table.choose(matrix, np.where(used < known, used, -1))
 
     def assign(self, documents: Documents, rows: Rows) -> tuple[Ints, StoryChanges]:
         """For a lone worker: each document's story, and what else the journal needs."""
@@ -140,7 +152,7 @@ class StoryTracker:
                 stories = rows.table.stories[: len(rows.table)]
                 stories[:] = table.follow(stories)
             table.merged = table.merged[-KEPT_MERGES:]
-        matrix = _matrix(documents, self.vocabulary)
+        matrix = incidence(*_terms(documents, self.vocabulary.add), len(self.vocabulary))
         if len(table.terms) < len(self.vocabulary):
             table.terms = padded(table.terms, len(self.vocabulary) * 5 // 4)
         times = rows.table.times[rows.added] if rows else documents.times
@@ -158,13 +170,13 @@ class StoryTracker:
             self.table.remove(terms, bounds, rows.table.stories[rows.removed])
 
 
-def _matrix(documents: Documents, vocabulary: Vocabulary) -> csr_array:
-    """Each document's tags and then its words, which are added to the vocabulary."""
+def _terms(documents: Documents, number: Callable[[Texts], Ints]) -> tuple[Ints, Ints]:
+    """The numbers of each document's tags and then its words, and the documents' bounds."""
     tags, words = documents.tags, documents.words
-    terms, bounds = vocabulary.add(tags.spellings).take(tags.entries), tags.bounds
+    terms, bounds = number(tags.spellings).take(tags.entries), tags.bounds
     if words:
-        both = np.append(terms, vocabulary.add(words.spellings).take(words.entries))
+        both = np.append(terms, number(words.spellings).take(words.entries))
         in_turn = np.arange(2 * len(tags)).reshape(2, -1).T.ravel()
         terms, bounds = runs(both, np.append(bounds, len(terms) + words.bounds[1:]), in_turn)
         bounds = bounds[::2]
-    return incidence(terms, bounds, len(vocabulary))
+    return terms, bounds

@@ -10,14 +10,12 @@ import numpy as np
 from tagsim.inputs.draft import attempt
 from tagsim.inputs.reasons import unexpected
 from tagsim_core.arrays import Floats
+from tagsim_core.epochs import in_seconds
 
 _EPOCH = datetime(1970, 1, 1)
 _EPOCH_UTC = _EPOCH.replace(tzinfo=UTC)
 # Eight digits are a date in ISO 8601.
 _NUMBER = re.compile(r"(?!\d{8}$)-?\d+(?:\.\d*)?")
-# Each unit begins where the one before it would pass the year 5000.
-_UNIT_STARTS = np.array([1e11, 1e14, 1e17])
-_PER_SECOND = np.array([1, 1e3, 1e6, 1e9])
 
 
 def epoch_seconds(values: list[Any], faults: dict[int, str]) -> Floats:
@@ -25,8 +23,7 @@ def epoch_seconds(values: list[Any], faults: dict[int, str]) -> Floats:
     if values.count(None) == len(values):
         return np.full(len(values), nan)
     numbers = np.array(attempt(_number, values, faults, nan), np.float64)
-    seconds: Floats = numbers / _PER_SECOND[np.searchsorted(_UNIT_STARTS, abs(numbers), "right")]
-    return seconds
+    return in_seconds(numbers)
 
 
 def epoch_number(seconds: float) -> float:
