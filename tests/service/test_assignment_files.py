@@ -9,6 +9,7 @@ from tagsim.errors import TagsimError
 from tagsim.files.assignments import COLUMNS, Answers, open_assignments
 from tagsim.outputs import Assignment
 from tagsim.state.transfer import read_export, read_folder
+from tagsim_core import TagSetKMeans
 from tagsim_core.texts import Texts
 from tests.support.documents import topical
 from tests.support.processes import run, write_lines
@@ -91,7 +92,7 @@ def test_assign_repeats_the_final_model_and_changes_nothing(trained, tmp_path):
 def test_a_service_and_its_folder_assign_alike_and_learn_nothing(trained, tmp_path, embed):
     state = shutil.copytree(trained / "state", tmp_path / "state")
     service = embed("--state", state).ready()
-    service.request("POST", "/api/documents", topical(1, start=300))
+    service.post("/api/documents", topical(1, start=300))
     source, places = write_lines(tmp_path / "new.jsonl", NEW), []
     for place in (["--url", service.url], ["--state", state]):
         run("assign", source, *place, "--keep-field", "title", "-o", tmp_path / "o.parquet")
@@ -124,3 +125,19 @@ def test_a_file_that_is_no_state_is_called_that(trained, tmp_path):
         with pytest.raises(TagsimError, match="file is no state") as caught:
             read_export(tmp_path / "file")
         assert "damaged" not in str(caught.value)
+
+
+def test_python_fits_the_model_of_the_command_and_it_starts_a_service(trained, tmp_path, embed):
+    tags, ids = ([d[name] for d in DOCUMENTS] for name in ("tags", "id"))
+    model = TagSetKMeans().fit(tags, ids=ids)
+    assert model.labels_.tolist() == [int(row["cluster"]) for row in read(trained / "out.csv")]
+    model.save(tmp_path / "saved")
+    run("state", "import", tmp_path / "saved", "--state", tmp_path / "state")
+    service = embed("--state", tmp_path / "state").ready()
+    assert {c["cluster"]: c["label"] for c in service.get("/api/clusters")} == model.labels
+    (answer,) = service.post("/api/documents", [{"id": "d0", "tags": ["bread1", "rye"]}])
+    assert answer["cluster"] == model.predict_one(["bread1"])
+    run("state", "export", tmp_path / "exported", "--state", tmp_path / "state")
+    back = TagSetKMeans.load(tmp_path / "exported")
+    assert back.document("d0")["tags"] == ["bread1", "rye"]
+    assert sum(cluster.size for cluster in back.clusters()) == 300

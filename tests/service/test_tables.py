@@ -1,6 +1,7 @@
 import csv
 import io
 import json
+from datetime import UTC, datetime
 
 import pytest
 from click.testing import CliRunner
@@ -35,7 +36,14 @@ def test_a_list_is_written_in_the_form_of_its_name(state, tmp_path, name):
     rows = read(tmp_path / name)
     if "sv" in name.lower():
         rows = [{n: v if n == "label" else json.loads(v) for n, v in row.items()} for row in rows]
+        expected = [one | {"tags": [tag["tag"] for tag in one["tags"]]} for one in expected]
     assert rows == expected != []
+
+
+def test_parquet_has_times_as_times(tmp_path):
+    write_records(tmp_path / "o.parquet", [{"since": "2024-03-01T00:00:00Z", "time": "noon"}], [])
+    since = datetime(2024, 3, 1, tzinfo=UTC)
+    assert read(tmp_path / "o.parquet") == [{"since": since, "time": "noon"}]
 
 
 def test_an_empty_list_replaces_an_old_file_with_a_header(state, tmp_path):

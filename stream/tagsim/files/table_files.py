@@ -3,7 +3,8 @@
 import gzip
 from codecs import BOM_UTF8
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from datetime import datetime
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, TypeAlias
@@ -17,6 +18,7 @@ Columns: TypeAlias = Mapping[str, list[Any]]
 
 DELIMITERS = {".csv": ",", ".tsv": "\t"}
 TABLES = (*DELIMITERS, ".parquet")
+TIMES = {"time", "since", "first_time", "last_time"}
 # Other programs would fail to open JSON Lines under these names. Any other name gets JSON Lines.
 REFUSED = {
     *(".xlsx", ".xls", ".ods", ".arrow", ".feather", ".avro", ".orc", ".pq", ".sqlite", ".db"),
@@ -89,8 +91,20 @@ def write_records(path: Path, records: Sequence[Any], columns: Sequence[str]) ->
         return
     rows = msgspec.to_builtins(records)
     names = list(dict.fromkeys(name for row in rows for name in row)) or columns
+    table = {name: [row.get(name) for row in rows] for name in names}
+    if form_of(path) == ".parquet":
+        for name in table.keys() & TIMES:
+            with suppress(msgspec.ValidationError):  # A kept field may have such a name.
+                table[name] = msgspec.convert(table[name], list[datetime | None])
+    elif "tags" in table:
+        table["tags"] = list(map(_without_weights, table["tags"]))
     with open_table(path, dict.fromkeys(names)) as add:
-        add({name: [row.get(name) for row in rows] for name in names})
+        add(table)
+
+
+def _without_weights(tags: object) -> object:
+    """With their weights, a cluster's tags would be unreadable in a cell."""
+    return [t["tag"] if type(t) is dict else t for t in tags] if type(tags) is list else tags
 
 
 def _is_gzip(path: Path) -> bool:
