@@ -2,6 +2,7 @@
 
 from datetime import timedelta
 from inspect import signature
+from operator import index
 from typing import Any, Literal, Self
 
 from tagsim_core.options import SECONDS, Options, cluster_count, half_life_of
@@ -53,6 +54,10 @@ class Parameters:
         # `Options.covering` knows the default by its identity.
         half_life = Options.half_life if length == DEFAULT_HALF_LIFE else half_life_of(length)
         parsed: dict[str, Any] = {"k": cluster_count(self.k), "half_life": half_life}
+        for name in ("max_tags", "max_pairs", "max_documents"):
+            if (cap := index(getattr(self, name))) < 10:
+                raise ValueError(f"{name} must be at least 10, got {cap}")
+            parsed[name] = cap
         return Options(**self.get_params() | parsed)
 
 

@@ -21,6 +21,7 @@ from tagsim_core.storage.records import SnapshotRecord
 
 # `learn_one` gathers documents into batches: this share of those before, up to a limit.
 GATHERED_SHARE, MAX_GATHERED = 0.125, 500
+_PICKLE_STARTS = b"\x80", b"ccopy_reg"
 
 
 @dataclass(frozen=True)
@@ -152,9 +153,14 @@ class StreamModel(Parameters):
         with Path(path).open("rb") as file:
             if codec.is_stored(file.peek()):
                 estimator.__setstate__(file.read())
-            else:
+            elif file.peek().startswith(_PICKLE_STARTS):
                 plain = old_pickles.snapshot_in(file)
                 estimator._restore(codec.loaded(plain, 2, SnapshotRecord, _Saved))
+            else:
+                raise ValueError(
+                    f"{path} is no state: it is neither a saved nor a pickled estimator. "
+                    "Write one with `save` or `tagsim state export`."
+                )
         return estimator
 
     def __getstate__(self) -> dict[str, Any]:

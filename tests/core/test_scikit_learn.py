@@ -136,7 +136,9 @@ def test_bad_input_is_explained_and_leaves_the_model_as_it_was(fitted, given, me
     assert fitted.predict(TAGS).tolist() == fitted.labels_.tolist()
 
 
-@pytest.mark.parametrize("given", [{"k": "many"}, {"k": 2.5}, {"k": 0}, {"half_life": "soon"}])
+@pytest.mark.parametrize(
+    "given", [{"k": "many"}, {"k": 2.5}, {"k": 0}, {"half_life": "soon"}, {"max_tags": 0}]
+)
 def test_a_bad_parameter_is_explained(given):
     with pytest.raises(ValueError, match=repr(*given.values())):
         TagSetKMeans(**given)

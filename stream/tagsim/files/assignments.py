@@ -97,8 +97,8 @@ class _Kept:
 
 
 def _columns(answers: Answers) -> Columns:
-    records = answers.records
-    columns = {name: list(map(attrgetter(name), records)) for name in Assignment.__struct_fields__}
+    names = Assignment.__struct_fields__
+    columns = {name: list(map(attrgetter(name), answers.records)) for name in names}
     return columns | {"label": list(map(answers.labels.get, columns["cluster"]))}
 
 

@@ -3,6 +3,7 @@
 import pickle
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
+from pathlib import Path
 from tempfile import TemporaryFile
 from types import SimpleNamespace
 from typing import IO, Any
@@ -11,7 +12,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from tagsim.files.csv_text import as_text
-from tagsim.files.output_files import Write
+from tagsim.files.output_files import Write, open_output
 
 GROUP_BYTES = 2**25
 _TYPES = {str: pa.string(), int: pa.int64(), float: pa.float64(), bool: pa.bool_()}
@@ -20,18 +21,21 @@ _MISFITS = (pa.ArrowException, OverflowError)
 
 @contextmanager
 def open_parquet(
-    write: Write, types: Mapping[str, type | None], *, live: bool
+    path: Path, types: Mapping[str, type | None], *, live: bool
 ) -> Iterator[Callable[[Mapping[str, list[Any]]], None]]:
-    """The file is written when the block ends. A `live` one gets its rows after an error too."""
-    with TemporaryFile() as spool:
+    """The file is replaced when the block ends. A `live` one gets its rows after an error too."""
+    failure = None
+    with TemporaryFile() as spool, open_output(path) as write:
         table = _Table(spool, types)
         try:
             yield table.add
-        except BaseException:
-            if live and table.parts:
-                table.write(write)
-            raise
+        except BaseException as error:
+            if not (live and table.parts):
+                raise
+            failure = error
         table.write(write)
+    if failure:
+        raise failure
 
 
 class _Table:

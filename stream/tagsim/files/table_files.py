@@ -63,13 +63,13 @@ def open_table(
 
     `types` has each column's name, and its type or None if the values are to decide it.
     """
-    with open_text(path, live=live) as write:
-        if not (delimiter := DELIMITERS.get(form_of(path))):
-            from tagsim.files.parquet_table import open_parquet
+    if not (delimiter := DELIMITERS.get(form_of(path))):
+        from tagsim.files.parquet_table import open_parquet
 
-            with open_parquet(write, types, live=live) as add:
-                yield add
-            return
+        with open_parquet(path, types, live=live) as add:
+            yield add
+        return
+    with open_text(path, live=live) as write:
         # Without the byte order mark, Excel would read the file in the local code page.
         # The header waits for the first rows, so a live run that fails at once replaces nothing.
         header = BOM_UTF8 + csv_lines([[name] for name in types], delimiter)
