@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -26,7 +27,7 @@ class Documents:
     authors: Keys | None = None
     """Hashes of the authors, or 0. A deletion that has one deletes all that author's documents."""
     words: TagSets | None = None
-    """The keywords of tagged documents' texts. Only stories read them."""
+    """The keywords of tagged documents' texts. They are never shown as tags."""
     undated: Flags | None = None
     """Which times are those of arrival, and not the documents' own."""
     ids: Texts | None = None
@@ -61,6 +62,11 @@ class Documents:
 
     def __len__(self) -> int:
         return len(self.keys)
+
+    @cached_property
+    def content(self) -> TagSets:
+        """What a model assigns by."""
+        return self.tags
 
     @property
     def size(self) -> int:

@@ -128,7 +128,8 @@ class Learner:
         self._found(counted)
         now = self.corpus.decay.now
         fading = 2 ** (self._assigned_at - now)
-        assignments = self._online.learn(counted.matrix, counted.new, fading)
+        words = counted.documents.content.words
+        assignments = self._online.learn(counted.matrix, words, counted.new, fading)
         self._assigned_at = now
         self.corpus.record(counted.rows, assignments.clusters, assignments.model)
         if not self.stories:
@@ -190,12 +191,13 @@ class Learner:
         return self._online.placement()
 
     def tags_of(self, rows: Ints, longest: int = 2**30) -> TagSets:
-        """Of these rows of the corpus's table."""
+        """Of these rows of the corpus's table, with their words."""
         spellings = self.corpus.vocabulary.spellings
         matrix = incidence(*self.corpus.table.tags(rows, longest), len(spellings))
         used = np.bincount(matrix.indices, minlength=len(spellings)) > 0
         texts = Texts.of(list(map(spellings.__getitem__, np.flatnonzero(used).tolist())))
-        return TagSets(texts, (np.cumsum(used, dtype=np.int32) - 1)[matrix.indices], matrix.indptr)
+        entries = (np.cumsum(used, dtype=np.int32) - 1)[matrix.indices]
+        return TagSets(texts, entries, matrix.indptr, self.corpus.table.words(rows))
 
     def clusters_now(self, rows: Ints) -> Ints:
         """What `predict` gives these rows' first tags, as it first did under these clusters."""
@@ -264,7 +266,7 @@ class Learner:
     def freeze(self) -> Callable[[], LearnerState]:
         """Copy the state now. The function finishes the slow part, and may run in any thread.
 
-        The copy has no tag that only edited or deleted documents held.
+        The copy has no tag or word that only edited or deleted documents held.
         """
         options, frozen, model = self.options, self.corpus.freeze(), self.current()
         removed, next_story = self.removed_at, self.next_story
@@ -274,6 +276,8 @@ class Learner:
             corpus = frozen()
             labelling = options.tuning.labelling
             kept = model.limited_to(set(corpus.spellings), labelling) if removed else model
+            if removed and kept.space.words:
+                kept = replace(kept, space=kept.space.keeping_words(corpus.table.words))
             return LearnerState(options, corpus, kept, stories(), next_story)
 
         return finish

@@ -108,11 +108,13 @@ class Model:
         columns = np.where(rows < 0, known + np.arange(len(rows)), rows)
         documents = tags.matrix(columns, known + len(rows))
 
-        def locate(columns: Ints, bounds: Ints, _: slice) -> tuple[Ints, Floats, Floats]:
+        def locate(columns: Ints, bounds: Ints, part: slice) -> tuple[Ints, Floats, Floats]:
             rows = np.where(columns < known, columns, -1)
             found = points(rows, bounds)
+            coherences = self.coherence(found, rows, bounds)
+            found = self.space.with_words(found, tags.words and tags.words.take(part))
             found[self.clusters.unexplained(np.flatnonzero(rows < 0), bounds)] = 0
-            return self.locate(found, self.coherence(found, rows, bounds))
+            return self.locate(found, coherences)
 
         claimed = None
         if claims:

@@ -8,12 +8,14 @@ from scipy.sparse import csr_array
 
 from tagsim_core.arrays import Flags, Floats, Ints, found_at, looked_up, padded, rows_of
 from tagsim_core.clustering.young import Young
+from tagsim_core.corpus.document_table import DocumentTable
 from tagsim_core.corpus.vocabulary import Vocabulary
 from tagsim_core.embedding.space import MAX_NUMBERS, room_for_tags
 from tagsim_core.kernels.geometry import lengths, tally, unit
 from tagsim_core.kernels.sums import add_to_groups, group_sums, product
 from tagsim_core.model import Assignments, Model
 from tagsim_core.tagsets import TagSets
+from tagsim_core.words import Words
 
 # Room for the vectors of new tags. When it is full, further ones wait for the next refit.
 SPARE_NUMBERS = MAX_NUMBERS // 4
@@ -30,8 +32,9 @@ class Placement:
     new_weight: float
     add_up: Callable[[Ints, Ints], Floats]
 
-    def points(self, tags: Ints, bounds: Ints) -> Floats:
-        return self.add_up(self.rows[tags], bounds)
+    def points(self, table: DocumentTable, rows: Ints) -> Floats:
+        tags, bounds = table.tags(rows)
+        return self.fitted.space.with_words(self.add_up(self.rows[tags], bounds), table.words(rows))
 
     def projected(self, basis: Floats) -> Floats:
         """By tag id: what it adds to a point, along each column of `basis`."""
@@ -96,7 +99,9 @@ class OnlineModel:
         row = clusters.locate(point)[0][0]
         return -1 if row < 0 else int(self.fitted.ids[row])
 
-    def learn(self, documents: csr_array, new: Flags, fading: float) -> Assignments:
+    def learn(
+        self, documents: csr_array, words: Words | None, new: Flags, fading: float
+    ) -> Assignments:
         """Assign documents, and move each centre to the mean of its faded mass and `new` ones."""
         claimed = self.claimed(documents)
 
@@ -108,6 +113,7 @@ class OnlineModel:
             # Before new tags are placed, since they would agree with whatever came with them.
             coherences = self.fitted.coherence(points, rows, bounds)
             self._place_new_tags(tags[unknown], rows_of(unknown, bounds), points, refused)
+            points = self._space.with_words(points, words and words.take(part))
             points[refused] = 0
             groups, similarities, confidences = self.fitted.locate(points, coherences)
             self._move_centres(points, np.where(new[part], groups, -1), 1 if part.start else fading)

@@ -15,8 +15,9 @@ from tagsim_core.clustering.lineage import trace
 from tagsim_core.clustering.stability import held_centres
 from tagsim_core.corpus.counts import FADED, FrozenCounts
 from tagsim_core.corpus.sample import Sample
-from tagsim_core.embedding.smoothing import Earlier, smooth
+from tagsim_core.embedding.smoothing import Earlier
 from tagsim_core.embedding.tag_stats import TagStats
+from tagsim_core.embedding.views import embed
 from tagsim_core.kernels.incidence import incidence
 from tagsim_core.model import Model
 from tagsim_core.options import Options
@@ -56,7 +57,7 @@ def refit(evidence: Evidence) -> Model:
     if not (evidence.counts.tags[sample.documents.indices] >= FADED).any():
         return _emptied(evidence)
     stats = TagStats.of(evidence.counts.tags, sample, tuning.weighting)
-    space, rows = smooth(evidence.counts, stats, _earlier(evidence, stats), options)
+    space, rows = embed(evidence.counts, sample, stats, _earlier(evidence, stats), options)
 
     documents = _renumbered(sample.documents, rows, len(space.tags))
     placed = np.flatnonzero(np.diff(documents.indptr))
@@ -64,6 +65,7 @@ def refit(evidence: Evidence) -> Model:
         return _emptied(evidence)
     documents, weights = documents[placed], sample.weights[placed]
     points = space.points(documents.indices, documents.indptr)
+    points = space.with_words(points, sample.words and sample.words.take(placed))
     cloud = WeightedPoints.of(points, weights, options.metric)
     # News belongs to no old cluster, however near one, or else it would take over that id.
     news = (_news(evidence, stats) & (evidence.claimed < 0))[placed]
@@ -133,7 +135,8 @@ def _previous_groups(evidence: Evidence) -> Ints:
     """Where the previous model puts the sample. Its centres mean nothing in the new space."""
     previous = evidence.previous
     documents = _renumbered(evidence.sample.documents, evidence.previous_rows, len(previous.tags))
-    rows = previous.clusters.locate(previous.space.points(documents.indices, documents.indptr))[0]
+    points = previous.space.points(documents.indices, documents.indptr)
+    rows = previous.clusters.locate(previous.space.with_words(points, evidence.sample.words))[0]
     return np.where(evidence.claimed < 0, rows, np.searchsorted(previous.ids, evidence.claimed))
 
 

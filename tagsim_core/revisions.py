@@ -94,7 +94,7 @@ class Reviser:
     def _misplaced(self, rows: Ints) -> Ints:
         """Those that have no cluster, or that another centre fits clearly better."""
         table, placement = self._learner.corpus.table, self._learner.placement()
-        model, points = placement.fitted, placement.points(*table.tags(rows))
+        model, points = placement.fitted, placement.points(table, rows)
         homes = self._live(table.clusters[rows])
         best, cosines, _ = model.clusters.locate(points)
         best = looked_up(model.ids, best)

@@ -10,6 +10,7 @@ import numpy as np
 
 from tagsim_core.arrays import Ints, boundaries
 from tagsim_core.texts import Texts
+from tagsim_core.words import Words
 
 # Most readers only build these, and should not wait for SciPy and Numba to load.
 if TYPE_CHECKING:
@@ -26,6 +27,8 @@ class TagSets:
     spellings: Texts
     entries: Ints
     bounds: Ints
+    words: Words | None = None
+    """Those of each set's text, for a model to place it by. They are not stored or joined."""
 
     @classmethod
     def of(cls, tag_sets: Sequence[Collection[str]]) -> Self:
@@ -64,7 +67,8 @@ class TagSets:
         used = incidence(entries, bounds[[0, -1]], len(self.spellings)).indices
         numbers = np.empty(len(self.spellings), np.int32)
         numbers[used] = np.arange(len(used))
-        return TagSets(self.spellings.take(used), numbers.take(entries), bounds)
+        words = self.words and self.words.take(rows)
+        return TagSets(self.spellings.take(used), numbers.take(entries), bounds, words)
 
     def matrix(self, columns: Ints, width: int) -> "csr_array":
         """The sets as rows of ones. `columns` places each spelling, or drops it with -1."""

@@ -58,6 +58,22 @@ class Smoothing:
     """Without a k, less diffusion makes topics of noise, and more erases small ones."""
 
 
+@dataclass(frozen=True)
+class Text:
+    """How the words of tagged documents count. A word's agreement with the tags is from 0 to 1."""
+
+    share: float = 1.0
+    """The most that a document's words add to its point, against the length of its tags' sum."""
+    doubt: float = 0.5
+    """Words whose sum is much shorter than this add little."""
+    min_agreement: float = 0.02
+    prior_documents: float = 8
+    """A word on so many documents is trusted half as much as its agreement suggests."""
+    useful_agreement: tuple[float, float] = 0.02, 0.1
+    """Text is ignored up to the first mean agreement, and counts fully from the second."""
+    max_words: int = 10_000
+
+
 class Effort(NamedTuple):
     """How hard a refit searches, which is also how many ids it may change."""
 
@@ -298,6 +314,7 @@ class Tuning:
     sampling: Sampling = Sampling()
     weighting: Weighting = Weighting()
     smoothing: Smoothing = Smoothing()
+    text: Text = Text()
     kmeans: KMeans = KMeans()
     auto_k: AutoK = AutoK()
     founding: Founding = Founding()

@@ -14,9 +14,10 @@ from tagsim_core.documents import Documents
 from tagsim_core.kernels.jit import kernel
 from tagsim_core.kernels.sampling import stratified
 from tagsim_core.texts import Texts
+from tagsim_core.words import Words
 
-# Long documents fill the table sooner: it holds this many tags, and as many terms of stories,
-# for each document of its cap.
+# Long documents fill the table sooner: it holds this many tags, and as many words and terms of
+# stories, for each document of its cap.
 TAGS_PER_DOCUMENT = 32
 # The same for the bytes of ids and kept fields together. In all they stay within 32-bit bounds.
 BYTES_PER_DOCUMENT, MAX_BYTES = 256, 2**30
@@ -49,6 +50,7 @@ class Rows:
     left: Ints
     ids: Texts | None
     fields: Texts | None
+    words: Words | None = None
 
     def without_stories(self) -> "Rows":
         return replace(
@@ -80,7 +82,7 @@ class DocumentTable:
     def make_room(self, documents: int, now: float | None) -> bool:
         """If the table is full, forget the oldest documents, and return True."""
         first = len(self.stands_for)
-        tags = max(self.tag_column.count_from(first), self.terms.count_from(first))
+        tags = max(c.count_from(first) for c in (self.tag_column, self.terms, self._words))
         size = self.ids.count_from(first) + self.fields.count_from(first)
         fullness = max(tags / self._tag_cap, size / self._byte_cap)
         if is_full := self._length + documents > len(self.keys) or fullness > TAG_SLACK:
@@ -92,7 +94,7 @@ class DocumentTable:
 
         Returns them, each one's earlier version or -1, and all rows that they replace or delete.
         """
-        new = self._extend(documents, tags, bounds)
+        new = self._extend(documents, tags, bounds, documents.content.words)
         self.clusters[new], self.live[new] = -1, ~documents.deleted
         earlier = self._enter(new)
         replaces = (earlier >= 0) & self.live[earlier]
@@ -122,11 +124,18 @@ class DocumentTable:
             copy(self.ids),
             copy(self.fields),
         )
+        view._words = copy(self._words)
         return view
 
     def tags(self, rows: Ints, longest: int | Ints = 2**30) -> tuple[Ints, Ints]:
         """The tags of these rows, and their bounds. One that was evicted since is -1."""
         return self.tag_column.take(rows, longest)
+
+    def words(self, rows: Ints) -> Words | None:
+        """None if these rows have none."""
+        if not self._words.length or not (lengths := self._words.lengths(rows)).any():
+            return None
+        return Words(*self._words.take(rows * (lengths > 0), lengths))
 
     def lengths(self, rows: Ints) -> Ints:
         return self.tag_column.lengths(rows)
@@ -140,6 +149,7 @@ class DocumentTable:
         live = np.flatnonzero(self.live[: self._length])
         newest = live[::-1][: self._cap]
         lengths = np.maximum(self.lengths(newest), self.terms.lengths(newest))
+        lengths = np.maximum(lengths, self._words.lengths(newest))
         sizes = self.ids.lengths(newest) + self.fields.lengths(newest)
         fits = (np.cumsum(lengths) <= self._tag_cap) & (np.cumsum(sizes) <= self._byte_cap)
         older = len(live) - int(np.count_nonzero(fits))
@@ -174,12 +184,13 @@ class DocumentTable:
             self.left[rows],
             self.ids.texts(rows, longest) if self.ids.length else None,
             self.fields.texts(rows, longest) if self.fields.length else None,
+            self.words(rows),
         )
 
     def load(self, rows: Rows, spare: int = 0) -> None:
         stands_for = rows.stands_for
         self._clear(max(len(rows.keys) + spare, len(stands_for) + int(SLACK * self._cap)))
-        new = self._extend(rows, rows.tags, rows.bounds)
+        new = self._extend(rows, rows.tags, rows.bounds, rows.words)
         self.stamps[new], self.pair_factors[new] = rows.stamps, rows.pair_factors
         self.clusters[new], self.stands_for = rows.clusters, stands_for
         self.times[new] = rows.times if len(rows.times) else NO_TIME + np.arange(new.stop)
@@ -242,15 +253,20 @@ class DocumentTable:
         self.live = np.zeros(room, bool)
         self.stands_for = np.zeros(0)
         self.tag_column = Ragged(room, room * TAGS_PER_DOCUMENT)
+        self._words = Ragged(room, 0)
         self.stories = np.zeros(room, np.int64)
         self.terms = Ragged(room, room * TAGS_PER_DOCUMENT)
         """Each row's story as it was given, and its tags and words as the stories number them."""
         self._index = np.zeros(1 << (2 * room).bit_length(), np.int32)
         """Open addressing: a slot holds its row plus one, or 0."""
 
-    def _extend(self, source: Documents | Rows, tags: Ints, bounds: Ints) -> slice:
+    def _extend(
+        self, source: Documents | Rows, tags: Ints, bounds: Ints, words: Words | None
+    ) -> slice:
         new, authors = slice(self._length, self._length + len(source.keys)), source.authors
         self.tag_column.put(new.start, tags, bounds)
+        if words:
+            self._words.put(new.start, words.hashes, words.bounds)
         self.ids.put_texts(new.start, source.ids)
         self.fields.put_texts(new.start, source.fields)
         self.keys[new], self._length = source.keys, new.stop

@@ -9,6 +9,7 @@ from tagsim_core.arrays import Floats, Ints, padded
 from tagsim_core.corpus.corpus import Corpus
 from tagsim_core.kernels.incidence import incidence
 from tagsim_core.kernels.sampling import one_in, stratified
+from tagsim_core.words import Words
 
 # Older documents are drawn from at most this many, so that drawing is quick.
 MAX_CANDIDATES = 2**16
@@ -24,6 +25,7 @@ class Sample:
     """The faded weight of the documents that each stands for."""
     newest: slice
     """The last rows, which are all of the newest documents."""
+    words: Words | None = None
 
 
 def draw(corpus: Corpus, successors: Ints, size: int) -> Sample:
@@ -50,4 +52,5 @@ def draw(corpus: Corpus, successors: Ints, size: int) -> Sample:
         incidence(*table.tags(rows, MAX_TAGS), len(corpus.vocabulary)),
         stands_for * corpus.decay.weights(table.stamps[rows]),
         slice(len(chances), None),
+        table.words(rows),
     )

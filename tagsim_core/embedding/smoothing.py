@@ -1,11 +1,12 @@
 """From counts to a vector and a weight for each tag."""
 
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 from scipy.sparse import csr_array
 
-from tagsim_core.arrays import Flags, Floats, Ints
+from tagsim_core.arrays import Flags, Floats, Ints, found_at, looked_up
 from tagsim_core.corpus.counts import FADED, FrozenCounts, Pairs, jaccard
 from tagsim_core.embedding.cholesky import modified_cholesky
 from tagsim_core.embedding.diffusion import factored, normalised, spread
@@ -32,14 +33,43 @@ class Earlier:
     """The share of its old vector that a tag keeps: in the core, and outside it."""
     top_tags: Flags
 
+    @classmethod
+    def nothing(cls, top_tags: Flags) -> Self:
+        """For a smoothing that keeps no old vector."""
+        return cls(TagSpace(), np.full(len(top_tags), -1), (0, 0), top_tags)
+
+
+@dataclass(frozen=True)
+class Smoothed:
+    tags: Ints
+    """The ids of the tags that got a vector, in the order of those."""
+    vectors: Floats
+    weights: Floats
+    """By tag id."""
+    rank: int
+    dropped_pivots: int
+
+    def of(self, tags: Ints) -> Floats:
+        """The vectors of these tags. It is zero for a tag that got none."""
+        return looked_up(self.vectors, found_at(self.tags, tags), 0)
+
 
 def smooth(
     counts: FrozenCounts, stats: TagStats, earlier: Earlier, options: Options
 ) -> tuple[TagSpace, Ints]:
-    """Factor the similarities of a core of prominent tags, and place the others among them.
+    """The space, and each tag id's row in it, or -1 if the tag adds nothing to a document."""
+    found = smoothed_vectors(counts, stats, earlier, options)
+    tags, weights = found.tags, found.weights[found.tags].astype(np.float32)
+    rows = np.full(len(found.weights), -1, np.int32)
+    rows[tags] = np.where(weights > 0, np.arange(len(tags)), -1)
+    spellings = list(map(counts.spellings.__getitem__, tags.tolist()))
+    return TagSpace(spellings, found.vectors, weights, found.rank, found.dropped_pivots), rows
 
-    Also returns each tag id's row in the space, or -1 if the tag adds nothing to a document.
-    """
+
+def smoothed_vectors(
+    counts: FrozenCounts, stats: TagStats, earlier: Earlier, options: Options
+) -> Smoothed:
+    """Factor the similarities of a core of prominent tags, and place the others among them."""
     tuning, pairs = options.tuning.smoothing, counts.pairs
     ranked = np.argsort(-stats.prominence, kind="stable")
     ranked = ranked[counts.tags[ranked] >= FADED]
@@ -53,17 +83,13 @@ def smooth(
         vectors, rank = _implicit_vectors(counts, stats, core, options)
         pivots = min(tuning.rank, len(core))
     vectors, previous = unit(vectors), earlier.space.vectors
-    if (turn := _turn(vectors, previous, earlier.rows[core])) is not None:
-        _blend(vectors, previous, earlier.rows[core], turn, earlier.memory[0])
+    if (turn := rotation(vectors, previous, earlier.rows[core])) is not None:
+        blend(vectors, previous, earlier.rows[core], turn, earlier.memory[0])
     tags, vectors = _extended(core, vectors, ranked, pairs, weights > 0)
     if turn is not None:
         outer = slice(len(core), None)
-        _blend(vectors[outer], previous, earlier.rows[tags[outer]], turn, earlier.memory[1])
-    rows = np.full(len(weights), -1, np.int32)
-    rows[tags] = np.where(weights[tags] > 0, np.arange(len(tags)), -1)
-    spellings = list(map(counts.spellings.__getitem__, tags.tolist()))
-    weights = weights[tags].astype(np.float32)
-    return TagSpace(spellings, vectors, weights, rank, max(pivots - rank, 0)), rows
+        blend(vectors[outer], previous, earlier.rows[tags[outer]], turn, earlier.memory[1])
+    return Smoothed(tags, vectors, weights, rank, max(pivots - rank, 0))
 
 
 def paper_vectors(similarity: Floats) -> tuple[Floats, int]:
@@ -103,7 +129,7 @@ def _core(ranked: Ints, counts: Floats, top_tags: Flags, tuning: Smoothing) -> I
     return eligible[chosen]
 
 
-def _turn(vectors: Floats, previous: Floats, rows: Ints) -> Floats | None:
+def rotation(vectors: Floats, previous: Floats, rows: Ints) -> Floats | None:
     """The rotation that best takes these rows of `previous` to the vectors, by Procrustes."""
     both = np.flatnonzero(rows >= 0)
     if not len(both):
@@ -113,7 +139,7 @@ def _turn(vectors: Floats, previous: Floats, rows: Ints) -> Floats | None:
     return turn
 
 
-def _blend(vectors: Floats, previous: Floats, rows: Ints, turn: Floats, memory: float) -> None:
+def blend(vectors: Floats, previous: Floats, rows: Ints, turn: Floats, memory: float) -> None:
     """Blend each unit vector with its row of `previous`, if it has one."""
     for start in range(0, len(rows) if memory else 0, BLENDED_AT_ONCE):
         old, part = rows[start:][:BLENDED_AT_ONCE], vectors[start:][:BLENDED_AT_ONCE]

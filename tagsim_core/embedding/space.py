@@ -6,9 +6,11 @@ from itertools import compress
 
 import numpy as np
 
-from tagsim_core.arrays import Flags, Floats, Ints
+from tagsim_core.arrays import Flags, Floats, Ints, found_at
 from tagsim_core.corpus.vocabulary import Vocabulary
+from tagsim_core.kernels.geometry import lengths
 from tagsim_core.kernels.sums import weighted_rows
+from tagsim_core.words import Words
 
 # A refit keeps this many numbers of tag vectors at most, which is 28 MB.
 MAX_NUMBERS = 7_000_000
@@ -17,6 +19,36 @@ MAX_NUMBERS = 7_000_000
 def room_for_tags(numbers: int, width: int) -> int:
     """Short vectors count as longer, so that the number of tags is bounded too."""
     return numbers // max(width, 64)
+
+
+@dataclass(frozen=True, eq=False)
+class WordSpace:
+    """Vectors for the words of texts, in the space of the tags."""
+
+    hashes: Ints
+    vectors: Floats
+    """One unit row a word."""
+    weights: Floats
+    share: float
+    """The most that a document's words add to its point, against the length of its tags' sum."""
+    doubt: float
+    """Words whose sum is much shorter than this add little."""
+
+    def added_to(self, points: Floats, words: Words) -> Floats:
+        """The points of documents' tags, moved by their words. A long text moves them no more."""
+        rows = found_at(self.hashes, words.hashes)
+        sums = weighted_rows(self.vectors, self.weights, rows, words.bounds)
+        spans = lengths(points)
+        factors = (
+            self.share * np.where(spans > 1e-9, spans, 1) / np.hypot(lengths(sums), self.doubt)
+        )
+        moved: Floats = points + sums * factors[:, None]
+        return moved
+
+    def limited_to(self, hashes: Ints) -> "WordSpace":
+        kept = np.isin(self.hashes, hashes, kind="sort")
+        hashes, vectors, weights = self.hashes[kept], self.vectors[kept], self.weights[kept]
+        return replace(self, hashes=hashes, vectors=vectors, weights=weights)
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,6 +62,7 @@ class TagSpace:
     """How much of its vector each tag adds to a document."""
     rank: int = 0
     dropped_pivots: int = 0
+    words: WordSpace | None = None
 
     @cached_property
     def vocabulary(self) -> Vocabulary:
@@ -44,6 +77,14 @@ class TagSpace:
     def points(self, rows: Ints, bounds: Ints) -> Floats:
         """Document `i` has the tags `rows[bounds[i]:bounds[i + 1]]`. Unknown rows add nothing."""
         return weighted_rows(self.vectors, self.weights, rows, bounds)
+
+    def with_words(self, points: Floats, words: Words | None) -> Floats:
+        """The points of documents' tags, moved by those documents' words."""
+        return self.words.added_to(points, words) if self.words and words else points
+
+    def keeping_words(self, held: Words | None) -> "TagSpace":
+        words = self.words.limited_to(held.hashes) if self.words and held else None
+        return replace(self, words=words)
 
     def keeping(self, kept: Flags) -> "TagSpace":
         tags = list(compress(self.tags, kept.tolist()))

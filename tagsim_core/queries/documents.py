@@ -163,7 +163,7 @@ class Catalogue:
         return rows[np.argsort(cosines[rows], kind="stable")[-count:]]
 
     def _points(self, rows: Ints) -> Floats:
-        return self.placement.points(*self.table.tags(rows))
+        return self.placement.points(self.table, rows)
 
     def _cosines(self, rows: Ints, target: Floats) -> Floats:
         """Rounded, so that documents with the same tags in another order are equal."""
