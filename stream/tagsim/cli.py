@@ -17,6 +17,7 @@ COMMANDS = {
     "assign": "Assign the documents in files by a model, and learn nothing.",
     "clusters": "List a model's clusters.",
     "stories": "List a model's stories, rising ones first.",
+    "documents": "Look documents up, or list members or similar ones.",
     "trends": "List what is rising, now or in each day, week or month.",
     "related": "List the tags that are similar to a tag.",
     "suggest": "Suggest more tags for a tag set.",

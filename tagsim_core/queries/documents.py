@@ -83,6 +83,9 @@ class Catalogue:
         rows = self.table.find(keys_of([id]))
         return self._described(rows, ids=[id])[0] if 0 <= rows[0] < self.length else None
 
+    def newest(self, limit: int, after: str | None) -> Members:
+        return self._page(np.flatnonzero(self._live), None, "newest", limit, after)
+
     def of_cluster(self, cluster: int, order: Order, limit: int, after: str | None) -> Members:
         """The members of a live cluster, with those of the clusters merged into it."""
         ids, centre = np.flatnonzero(self.successors == cluster), np.array([cluster])
@@ -90,8 +93,9 @@ class Catalogue:
         return self._page(rows, self.placement.centres(centre)[0], order, limit, after)
 
     def of_story(self, story: int, order: Order, limit: int, after: str | None) -> Members:
-        """The members of a story, with those of the stories merged into it."""
+        """The members of a story or its successor, with those of the stories merged into it."""
         merged, into = self.story_merges or np.zeros((2, 0), int)
+        story = next(iter(into[merged == story]), story)
         rows = rows_holding(self.table.stories, np.append(merged[into == story], story), self._live)
         return self._page(rows, np.zeros(0), order, limit, after)
 
@@ -120,13 +124,17 @@ class Catalogue:
         return rows[self.table.ids.lengths(rows) > 0]
 
     def _page(
-        self, rows: Ints, centre: Floats, order: Order, limit: int, after: str | None
+        self, rows: Ints, centre: Floats | None, order: Order, limit: int, after: str | None
     ) -> Members:
         if not len(rows := self._listed(rows)):
             return Members(documents=[], next=None)
-        if not centre.any():
+        if centre is not None and not centre.any():
             centre = unit(unit(self._points(rows[-MEAN_OF:])).sum(axis=0, keepdims=True))[0]
-        scores = self.table.times[rows] if order == "newest" else self._cosines(rows, centre)
+        scores = (
+            self.table.times[rows]
+            if centre is None or order == "newest"
+            else self._cosines(rows, centre)
+        )
         if after:
             score, key = _CURSOR.unpack(bytes.fromhex(after))
             later, tied = scores < score, np.flatnonzero(scores == score)
@@ -139,8 +147,8 @@ class Catalogue:
         best = np.lexsort((self.table.keys[rows], scores))[::-1][:limit]
         if is_cut:
             cursor = _CURSOR.pack(scores[best[-1]], self.table.keys[rows[best[-1]]]).hex()
-        documents = self._described(rows[best], self._cosines(rows[best], centre))
-        return Members(documents=documents, next=cursor)
+        similarities = None if centre is None else self._cosines(rows[best], centre)
+        return Members(documents=self._described(rows[best], similarities), next=cursor)
 
     def _candidates(self, target: Floats, count: int) -> Ints:
         """The rows that a sketch of each point finds nearest to the target.

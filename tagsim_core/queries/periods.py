@@ -67,11 +67,6 @@ class Archive:
             learner.current(), cells, len(authors) - len(rows), authors, learner.tags_of(rows)
         )
 
-    @classmethod
-    def of_counts(cls, model: Model, cells: History) -> Self:
-        count = len(cells.times)
-        return cls(model, cells, count, np.zeros(count, np.int64), TagSets.of([]))
-
     def risers(self, step: str, limit: int) -> list[Trend]:
         """For each period, the clusters and then the tags that rose against all earlier periods."""
         cells, first, tags = self.cells, self.first_with_tags, self.tags

@@ -149,7 +149,6 @@ class TagCountsRecord(Struct):
 class PublicationRecord(Struct):
     model: ModelRecord
     tags: TagCountsRecord | None
-    history: HistoryRecord | None = None
 
 
 class TagSetsRecord(Struct):

@@ -269,4 +269,5 @@ def test_an_account_that_may_not_create_topics(secured, keys, serve):
     service.start().ready()
     assert all(answer["story"] for answer in stream.read("assignments", 1000))
     assert f"Story updates are off until a restart finds {stream.name}.stories" in service.log
+    assert f"Revisions are off until a restart finds {stream.name}.revisions" in service.log
     assert service.stop() == 0

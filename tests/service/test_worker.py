@@ -110,7 +110,11 @@ async def test_trends_die_down_in_silence_are_announced_and_stay_down():
     worker, told = new_worker(clock), len(announced())
     async with running(worker, await worker.leader(store, alone=True)) as session:
         await session.wait(60)
-        assert risers(session.role) == risers(await new_worker(clock).follower(store, 1)) == []
+        assert (
+            risers(session.role)
+            == risers(await new_worker(clock).follower(store, range(1, 2)))
+            == []
+        )
     assert set(announced()[told:]) <= {1}
 
 

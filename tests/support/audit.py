@@ -6,10 +6,14 @@ import random
 from collections import Counter
 from contextlib import suppress
 from itertools import permutations
+from operator import ne
+
+import numpy as np
 
 from tagsim.kafka.once import open_kafka
 from tagsim.kafka.settings import KafkaSettings
 from tagsim.state.transfer import export_state, read_export
+from tagsim_core.documents import keys_of
 from tagsim_core.queries.stories import current_stories
 from tests.support.documents import all_pairs
 from tests.support.processes import eventually
@@ -51,7 +55,10 @@ def faults(stream, records, rejected, load_learner):
     assignments, updates = stream.read("assignments"), stream.read("clusters")
     sent, answered = Counter(id for id, _ in good), Counter(a["id"] for a in assignments)
     # Only now, so that it knows every id that was announced.
-    learner = load_learner()
+    revisions, learner = stream.read("revisions"), load_learner()
+    # They go on in the background, so the state has to be read between two.
+    while len(revisions) != len(revisions := stream.read("revisions")):
+        learner = load_learner()
     corpus, successors = learner.corpus, learner.model.successors
     final = [json.loads(value)["tags"] for value in dict(good).values() if value]
     names, pairs = corpus.vocabulary.spellings, all_pairs(corpus).tocoo()
@@ -60,7 +67,11 @@ def faults(stream, records, rejected, load_learner):
     pairs = Counter({(names[i], names[j]): count for i, j, count in pairs if i != j})
 
     births = Counter(u["cluster"] for u in updates if u["event"] in ("created", "split"))
-    last = {a["id"]: a["cluster"] for a in assignments}
+    last = downstream(assignments, revisions)
+    rows = corpus.table.find(keys_of(list(last)))
+    stored = np.where(rows < 0, -2, corpus.table.clusters[rows]).tolist()
+    deleted = {id for id, value in dict(good).items() if not value}
+    expected = [-2 if id in deleted else -1 if last[id] is None else last[id] for id in last]
     sizes = Counter(cluster for cluster in last.values() if cluster is not None)
     return {
         "lost": (sent - answered).total() + len(records) - len(good) - len(set(rejected)),
@@ -71,10 +82,22 @@ def faults(stream, records, rejected, load_learner):
             pairs, Counter(p for t in final for p in permutations(t, 2))
         ),
         "sizes wrong": _differences(Counter(dict(enumerate(corpus.sizes))), sizes),
+        "documents misplaced": sum(map(ne, stored, expected)),
+        "deletions overtaken": sum(last.get(id) is not None for id in deleted),
+        "revisions doubled": len(revisions) - len({(r["id"], r["model"]) for r in revisions}),
         "ids reused": sum(count > 1 for count in births.values()),
         "ids never announced": len({a["cluster"] for a in assignments} - {None, *births}),
         "ids forgotten": sum(id >= len(successors) for id in births),
     } | (_story_faults(stream, assignments, learner) if learner.stories else {})
+
+
+def downstream(assignments, revisions):
+    """Each document's cluster, by the highest model, and at a tie by its assignment."""
+    last = {a["id"]: a for a in assignments}
+    for revision in revisions:
+        if revision["model"] > last.get(revision["id"], revision)["model"]:
+            last[revision["id"]] = revision
+    return {id: record["cluster"] for id, record in last.items()}
 
 
 def successor(updates):

@@ -3,6 +3,7 @@
 import asyncio
 import json
 from collections import Counter, defaultdict
+from contextlib import nullcontext
 from dataclasses import dataclass, field
 from itertools import count
 
@@ -46,6 +47,9 @@ class MemoryStore:
     async def journal_start(self):
         return Cursor(min(self._memory.journal, default=self._memory.journal_end))
 
+    def second_reader(self):
+        return nullcontext(MemoryStore(self._memory))
+
     async def put(self, kind, data, time):
         blob = Blob(kind, f"{next(self._memory.names):09}", time)
         self._memory.blobs[blob] = bytes(data)
@@ -71,6 +75,7 @@ class MemoryStore:
         memory.emitted["rejected"] += commit.rejected
         for role, lines in {
             "assignments": commit.assigned.lines() if commit.assigned else b"",
+            "revisions": commit.revised.lines() if commit.revised else b"",
             "clusters": json_lines(commit.updates),
             "stories": json_lines(commit.story_updates),
         }.items():

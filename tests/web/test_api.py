@@ -80,7 +80,7 @@ def test_search(service):
         ("GET", "/api/clusters/999", None, {}, 404),
         ("GET", "/api/clusters/-1", None, {}, 404),
         ("GET", "/api/tags/bread1?limit=many", None, {}, 400),
-        ("GET", "/api/documents", None, {}, 405),
+        ("GET", "/api/assign", None, {}, 405),
         ("POST", "/api/documents", b"{", {}, 400),
         ("POST", "/api/search", b"{", {}, 400),
         ("POST", "/api/documents", b"", {"Content-Length": str(10**9)}, 413),

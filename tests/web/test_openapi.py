@@ -80,6 +80,7 @@ def test_every_operation_answers_as_described(service, method, route):
         check(content["schema"], body := content["example"])
     listing, key = ("stories", "story") if "stories" in route else ("clusters", "cluster")
     id = service.request("GET", f"/api/{listing}", headers=AUTHORISED)[1][0][key]
+    id = "d7" if route.startswith("/api/documents") else id
     path = route.format(id=id, tag="bread1") + ("?tag=bread1" if "suggest" in route else "")
     assert call(service, method, route, path, body) == 200
     is_open = operation.get("security") == []

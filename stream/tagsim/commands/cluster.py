@@ -25,6 +25,9 @@ from tagsim_core.options import Options
     type=OutputFile(tables=False),
     help="Where the story updates go, as JSON Lines.",
 )
+@option(
+    "--revisions", type=OutputFile(), help="Lists the documents in --state that this run moves."
+)
 @option("--stream", is_flag=True, help="One pass, each assignment as the service would emit it.")
 @state_option
 @model_options
@@ -35,6 +38,7 @@ def cluster(
     output: Path,
     events: Path | None,
     story_events: Path | None,
+    revisions: Path | None,
     stream: bool,
     state: Path | None,
     options: Options,
@@ -47,10 +51,12 @@ def cluster(
     """
     if story_events and not options.stories:
         raise click.UsageError("--story-events needs stories, which are off: pass --stories")
-    check_outputs([output, events, story_events], files, state)
+    if revisions and not state:
+        raise click.UsageError("--revisions needs --state, which holds the earlier documents")
+    check_outputs([output, events, story_events, revisions], files, state)
     with read_ahead(files, replace(inputs, words=bool(options.stories))) as batches:
         from tagsim.files.job import ClusterJob
 
-        ClusterJob(files, output, events, story_events, state, options, inputs).run(
+        ClusterJob(files, output, events, story_events, revisions, state, options, inputs).run(
             batches, stream=stream or "-" in files
         )

@@ -3,9 +3,11 @@
 import asyncio
 import re
 import time
+from collections.abc import Coroutine
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any, cast
 from urllib.parse import quote, urlencode
 
 import click
@@ -16,6 +18,9 @@ from tagsim.commands.input_options import renaming_options
 from tagsim.commands.options import bundle, option
 from tagsim.inputs.options import InputOptions
 from tagsim.service.settings import ServiceSettings
+
+if TYPE_CHECKING:
+    from tagsim.worker.queries import Queries
 
 LOCAL_URL = f"http://{ServiceSettings.host}:{ServiceSettings.port}"
 
@@ -36,31 +41,37 @@ class Where:
     def ask(self, path: str, **arguments: Any) -> Any:
         """The answer of one of the API's reading routes, as JSON values."""
         if self.state and not self.url:
-            return msgspec.to_builtins(asyncio.run(self._ask_folder(self.state, path, arguments)))
+            from tagsim.worker import document_queries  # noqa: F401  It adds to READS.
+            from tagsim.worker.queries import READS
+
+            answer = cast("Coroutine[None, None, Any]", READS[path][1](self._queries, **arguments))
+            return msgspec.to_builtins(asyncio.run(answer))
         from tagsim.client import Client
 
-        named = {name: quote(arguments.pop(name), safe="") for name in re.findall(r"{(\w+)}", path)}
+        named = {
+            name: quote(str(arguments.pop(name)), safe="") for name in re.findall(r"{(\w+)}", path)
+        }
         query = urlencode(arguments, doseq=True)
         return Client(self.url or LOCAL_URL, self.token).call(f"{path.format(**named)}?{query}")
 
-    async def _ask_folder(self, folder: Path, path: str, arguments: dict[str, Any]) -> Any:
+    @cached_property
+    def _queries(self) -> "Queries":
+        """Of the folder, which is read once."""
         from tagsim.inputs.validation.renaming import Renaming
         from tagsim.state.folder import open_folder
         from tagsim.state.schema import Head
         from tagsim.state.transfer import load
         from tagsim.worker.announcer import Announcing
         from tagsim.worker.leader import Leader
-        from tagsim.worker.queries import READS, Queries
-        from tagsim.worker.recent import Recent
+        from tagsim.worker.queries import Queries
         from tagsim_core.engine.by_count import ByCount
 
-        with open_folder(folder, write=False) as store:
-            loaded = await load(store)
+        with open_folder(cast(Path, self.state), write=False) as store:
+            loaded = asyncio.run(load(store))
         # As of the last document, however long ago that was.
         head = Head(loaded.learner.options, last_arrival=time.time())
         leader = Leader(None, loaded, head, ByCount(loaded.learner), time, Announcing())
-        queries = Queries(leader, Renaming(self.aliases, self.ignored_tags).renamed, Recent())
-        return await READS[path][1](queries, **arguments)
+        return Queries(leader, Renaming(self.aliases, self.ignored_tags).renamed)
 
 
 where_options = bundle("where", Where, state_option, url_option, token_option)

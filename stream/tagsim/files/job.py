@@ -40,6 +40,7 @@ class ClusterJob:
     output: Path
     events: Path | None
     story_events: Path | None
+    revisions: Path | None
     state: Path | None
     options: Options
     inputs: InputOptions
@@ -74,12 +75,22 @@ class ClusterJob:
             events = stack.enter_context(open_text(self.events, live=live))
             stories = stack.enter_context(open_text(self.story_events, live=live))
 
+            write_revised, moved = None, list[int]()
+            if self.revisions:
+                opened = open_assignments(self.revisions, (), stories=False, live=live)
+                write_revised = stack.enter_context(opened)
+
+            def revise(revised: Assigned) -> None:
+                moved.append(len(revised.ids))
+                if write_revised:
+                    write_revised(Answers.of(revised, state.learner.model, None))
+
             def answer(assigned: Assigned, fields: Texts | None) -> None:
                 write(Answers.of(assigned, state.learner.model, fields))
 
             announce = (lambda updates: events(json_lines(updates))) if self.events else None
             tell = (lambda updates: stories(json_lines(updates))) if self.story_events else None
-            run = Run(store, state, head, time, answer, announce, tell)
+            run = Run(store, state, head, time, answer, announce, tell, revise)
             head = complete(run.stream(chain(first, batches)) if stream else run.whole(first))
 
         if sys.stderr.isatty() and head.clusters:
@@ -87,4 +98,9 @@ class ClusterJob:
         by_time = options.half_life and options.half_life.unit == "seconds"
         if by_time and state.learner.document_time is None:
             click.echo("No document has a time, so none faded. See --time-field.", err=True)
+        if moved:
+            listed = f"They are in {self.revisions}" if self.revisions else "See --revisions"
+            click.echo(
+                f"The last model moved {sum(moved):,} earlier documents. {listed}.", err=True
+            )
         tally.summarise(f"{len(head.clusters):,} clusters")

@@ -3,6 +3,8 @@
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 
+import numpy as np
+
 from tagsim.batch import Batch
 from tagsim.clock import Clock
 from tagsim.outputs import Assigned, Update
@@ -12,11 +14,15 @@ from tagsim.state.store import Commit, Store
 from tagsim.story_outputs import StoryUpdate
 from tagsim.worker.announcer import Announcing
 from tagsim.worker.leader import Leader
+from tagsim.worker.revising import add_revisions
 from tagsim.worker.role import assign
 from tagsim_core.engine.by_count import ByCount
 from tagsim_core.options import HalfLife, Options
+from tagsim_core.revisions import Reviser
 from tagsim_core.stories.given import GivenStories
 from tagsim_core.texts import Texts
+
+REVISED_AT_ONCE = 50_000
 
 
 def covering(options: Options, documents: int) -> Options:
@@ -43,13 +49,15 @@ class Run:
     """It is also given the kept fields."""
     announce: Callable[[Sequence[Update]], object] | None
     announce_stories: Callable[[Sequence[StoryUpdate]], object] | None = None
+    revise: Callable[[Assigned], object] = bool
 
     async def stream(self, batches: Iterable[Batch]) -> Head:
-        """Each assignment as it is made. A store gets one more model at the end."""
+        """Each assignment as it is made. A store gets one more model, and its revisions."""
         leader = self._leader(self.store)
         await self._learn(leader, batches)
         if self.store:
             await leader.refit_thoroughly()
+            await self._revise(leader)
         await self._commit(leader, Commit(), announce=True)
         await leader.finish()
         return leader.head
@@ -57,17 +65,21 @@ class Run:
     async def whole(self, batches: Sequence[Batch]) -> Head:
         """Each assignment under the last model. The store is changed once, at the end."""
         leader, learner, updates = self._leader(None), self.state.learner, list[Update]()
-        given, story_updates = GivenStories(), list[StoryUpdate]()
+        given, story_updates, revised = GivenStories(), list[StoryUpdate](), list[Assigned]()
         quiet = replace(
             self,
             answer=lambda one, _: given.add(one.found.stories, one.found.story_changes),
             announce=updates.extend if self.announce else None,
             announce_stories=story_updates.extend if self.announce_stories else None,
+            revise=revised.append,
         )
         await quiet._learn(leader, batches)
         await leader.refit_thoroughly()
         await quiet._commit(leader, Commit())
-        learner.reassign()  # So that the sizes are those of the output.
+        if batches:  # So that the sizes are those of the output.
+            learner.reassign(np.concatenate([batch.documents.keys for batch in batches]))
+        if self.store:
+            await quiet._revise(leader)
         await quiet._commit(leader, Commit(), announce=True)
         if self.store:
             await self.state.save(self.store, leader.head, self.clock.time())
@@ -75,6 +87,8 @@ class Run:
             self.announce(updates)
         if self.announce_stories:
             self.announce_stories(story_updates)
+        for part in revised:
+            self.revise(part)
         stories, start = given.followed() if learner.stories else None, 0
         for batch in batches:
             found = learner.predict(batch.documents.tags)
@@ -96,11 +110,20 @@ class Run:
                 await leader.maintain()
             await self._commit(leader, Commit())
 
+    async def _revise(self, leader: Leader) -> None:
+        reviser = Reviser(self.state.learner)
+        while reviser.remaining:
+            if revisions := reviser.step(REVISED_AT_ONCE):
+                add_revisions(commit := Commit(), revisions)
+                await self._commit(leader, commit)
+
     async def _commit(self, leader: Leader, commit: Commit, *, announce: bool = False) -> None:
         await leader.commit(commit, announce=announce)
         if self.announce:
             self.announce(commit.updates)
         if self.announce_stories:
             self.announce_stories(commit.story_updates)
+        if commit.revised:
+            self.revise(commit.revised)
         if commit.assigned and commit.entry:
             self.answer(commit.assigned, commit.entry.documents.fields)

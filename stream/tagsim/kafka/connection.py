@@ -25,6 +25,12 @@ class Connection:
     async def span(self, where: TopicPartition) -> tuple[int, int]:
         return await span(self.probe, where)
 
+    async def input_partitions(self) -> int:
+        """As of now. `partitions` misses those that were added since connecting."""
+        async with clients.deadline(f"describing {self.kafka.documents}"):
+            [topic] = await self.admin.describe_topics([self.kafka.documents])
+        return max(len(topic["partitions"]), self.partitions[self.kafka.documents])
+
 
 async def span(consumer: AIOKafkaConsumer, where: TopicPartition) -> tuple[int, int]:
     """A partition's first offset and its end."""
@@ -35,13 +41,17 @@ async def span(consumer: AIOKafkaConsumer, where: TopicPartition) -> tuple[int, 
 
 
 @asynccontextmanager
-async def connect(kafka: KafkaSettings, *, stories: bool = False) -> AsyncIterator[Connection]:
+async def connect(
+    kafka: KafkaSettings, *, stories: bool = False, revisions: bool = False
+) -> AsyncIterator[Connection]:
     """Creates the topics that are missing. Raises `NoBroker` if none answers."""
     await clients.check_access(kafka)
     async with clients.admin(kafka) as admin:
         partitions = await topics.ensure(admin, topics.stream_topics(kafka))
         if stories:
             partitions |= await topics.ensure_stories(admin, kafka)
+        if revisions:
+            partitions |= await topics.ensure_revisions(admin, kafka)
         state = kafka.topic("state")
         await topics.check_state_topic(admin, state, partitions[state])
         async with (

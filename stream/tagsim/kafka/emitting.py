@@ -1,4 +1,4 @@
-"""A commit's assignments, updates and rejected records, as records of the output topics."""
+"""A commit's answers, updates and rejected records, as records of the output topics."""
 
 from dataclasses import dataclass
 
@@ -25,6 +25,8 @@ class Emitter:
         records: dict[TopicPartition, Records] = {}
         if commit.assigned:
             records |= self._keyed("assignments", commit.assigned.ids, commit.assigned.lines())
+        if commit.revised:
+            records |= self._keyed("revisions", commit.revised.ids, commit.revised.lines())
         if commit.updates:
             clusters = [str(update.cluster) for update in commit.updates]
             records |= self._keyed("clusters", clusters, json_lines(commit.updates))

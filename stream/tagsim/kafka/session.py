@@ -18,6 +18,8 @@ from tagsim.kafka.settings import KafkaSettings
 from tagsim.kafka.source import Source, open_source
 from tagsim.kafka.store import KafkaStore, open_store
 from tagsim.state.store import Trimmed
+from tagsim.worker.follower import Follower
+from tagsim.worker.leader import Leader
 from tagsim.worker.loop import Worker
 
 log = logging.getLogger(__name__)
@@ -45,7 +47,9 @@ class Sessions:
         while not worker.stopping:
             try:
                 async with (
-                    connect(kafka, stories=bool(worker.options.stories)) as connection,
+                    connect(
+                        kafka, stories=bool(worker.options.stories), revisions=True
+                    ) as connection,
                     join(kafka, kafka.name, kafka.documents, self._started) as membership,
                 ):
                     while not worker.stopping:
@@ -88,11 +92,13 @@ class Sessions:
                 open_store(connection, owned, self._pace, worker.clock, alone=alone)
             )
             # 2. Only now are the head, the journal and the offsets final.
-            role = await (
-                worker.leader(store, alone=alone)
-                if 0 in owned
-                else worker.follower(store, owned.start)
-            )
+            role: Leader | Follower
+            if 0 in owned:
+                others = range(owned.stop, 0 if alone else await connection.input_partitions())
+                revises = self._kafka.topic("revisions") in connection.partitions
+                role = await worker.leader(store, alone=alone, others=others, revises=revises)
+            else:
+                role = await worker.follower(store, owned)
             source = None
             if owned:
                 opened = open_source(

@@ -178,6 +178,13 @@ class KafkaStore:
     async def journal_start(self) -> Cursor:
         return Cursor((await self._connection.span(self._partition(StatePartition.JOURNAL)))[0])
 
+    @asynccontextmanager
+    async def second_reader(self) -> AsyncIterator["KafkaStore"]:
+        async with AsyncExitStack() as stack:
+            yield KafkaStore(
+                self._connection, stack, None, self._emitter, Pace(), self._clock, False
+            )
+
     async def commit(self, commit: Commit, cursor: Cursor) -> Cursor:
         writer, name = self._writer, uuid4().hex
         assert writer, "a worker without partitions has nothing to commit"

@@ -56,23 +56,27 @@ def stream_topics(kafka: KafkaSettings) -> list[Topic]:
     ]
 
 
-def story_topic(kafka: KafkaSettings) -> Topic:
-    """Stories keep coming, so their last updates expire as assignments do."""
-    return Topic(kafka.topic("stories"), configs={"cleanup.policy": "compact,delete"})
-
-
 async def ensure_stories(admin: AIOKafkaAdminClient, kafka: KafkaSettings) -> dict[str, int]:
+    # Stories keep coming, so their last updates expire as assignments do.
+    topic = Topic(kafka.topic("stories"), configs={"cleanup.policy": "compact,delete"})
+    rest = "Assignments and the API still have stories."
+    return await _ensure_optional(admin, topic, "Story updates", rest)
+
+
+async def ensure_revisions(admin: AIOKafkaAdminClient, kafka: KafkaSettings) -> dict[str, int]:
+    topic = Topic(kafka.topic("revisions"), kafka.partitions)
+    rest = "Documents stay where they were assigned."
+    return await _ensure_optional(admin, topic, "Revisions", rest)
+
+
+async def _ensure_optional(
+    admin: AIOKafkaAdminClient, topic: Topic, feature: str, rest: str
+) -> dict[str, int]:
     """Like `ensure`, but the worker can do without this topic."""
-    topic = story_topic(kafka)
     try:
         return await ensure(admin, [topic])
     except (TagsimError, errors.TopicAuthorizationFailedError) as error:
-        log.warning(
-            "Story updates are off until a restart finds %s. Assignments and the API still have "
-            "stories. %s",
-            topic.name,
-            error,
-        )
+        log.warning("%s are off until a restart finds %s. %s %s", feature, topic.name, rest, error)
         return {}
 
 

@@ -24,7 +24,7 @@ from tagsim.service.settings import ServiceSettings
 from tagsim.worker.loop import Worker
 from tagsim.worker.metrics import Metrics
 from tagsim_core.options import Options
-from tagsim_core.warmup import warm_up
+from tagsim_core.warmup import warm_up, warm_up_scans
 
 log = logging.getLogger(__name__)
 
@@ -64,6 +64,7 @@ def run_service(
 def load_kernels(options: Options, kafka: KafkaSettings) -> None:
     """Now, or the first documents would wait for them, and every request too."""
     warm_up(stories=bool(options.stories))
+    warm_up_scans()
     plain_draft([b"{}"])
     if kafka.brokers:
         (batch,) = batches(Records.of([(None, bytes(SLICE_BYTES), [])]), transactional=False)

@@ -25,6 +25,7 @@ KEPT_EVENTS = 100
 
 # A snapshot is due at any of these, which bound the journal and so the time to recover.
 SNAPSHOT_DOCUMENTS = 1_000_000
+SNAPSHOT_MOVES = 5_000_000
 SNAPSHOT_BYTES = 2**27
 SNAPSHOT_ENTRIES = 10_000
 
@@ -56,6 +57,8 @@ class State:
     """How far the journal has grown past the last snapshot. At 1, the next one is due."""
     erased_to: int = 0
     """A value of `learner.seen`. The tags of documents removed until then have left the store."""
+    models: dict[int, int] = field(default_factory=dict)
+    """By input partition: the earliest model that a follower which owns it may still use."""
     _trends: Trends = Trends()
     _trends_of: tuple[int, Model] | None = None
     _stories: StoryList = field(default_factory=StoryList)
@@ -69,7 +72,12 @@ class State:
 
     @classmethod
     async def recover(
-        cls, store: Store, head: Head, options: Options, kept: Self | None = None
+        cls,
+        store: Store,
+        head: Head,
+        options: Options,
+        kept: Self | None = None,
+        pair_share: float = 1.0,
     ) -> Self:
         """The snapshot, or a `kept` state, then the journal after it, then the newest model."""
         check_options(head.options, options)
@@ -84,7 +92,7 @@ class State:
             state = await asyncio.to_thread(lambda: cls.of(decode(data, Snapshot), options))
         else:
             state = cls(Learner(options))
-        await state.catch_up(store)
+        await state.catch_up(store, pair_share=pair_share)
         # The snapshot's copy of the same model is the later one: its centres have moved.
         if published is not None:
             model = decode(published, Publication).model
@@ -104,14 +112,21 @@ class State:
         """Count the entries past the cursor. Only a running leader lets them `found` clusters."""
         async for entry, cursor in store.entries(self.cursor, wait=wait):
             if entry:
-                documents, clock = entry.documents, self.learner.document_time
-                if entry.late_as_new and clock is not None:
-                    documents = replace(documents, times=np.maximum(documents.times, clock))
-                stories = entry.stories, entry.story_changes
-                self.learner.replay(documents, entry.clusters, pair_share, *stories, found=found)
-                self.note(entry, entry.offsets)
+                self._replay(entry, pair_share, found)
             self.cursor = cursor
             await asyncio.sleep(0)
+
+    def _replay(self, entry: Entry, pair_share: float, found: bool) -> None:
+        learner, documents, clock = self.learner, entry.documents, self.learner.document_time
+        if entry.late_as_new and clock is not None:
+            documents = replace(documents, times=np.maximum(documents.times, clock))
+        if len(documents) or entry.story_changes:
+            given = entry.clusters, pair_share, entry.stories, entry.story_changes
+            learner.replay(documents, *given, found=found, model=entry.model)
+        if entry.moves:
+            entry.moves.apply(learner.corpus)
+        self.models |= dict.fromkeys(entry.partitions, entry.model)
+        self.note(entry, entry.offsets)
 
     def note(self, entry: Entry | None, offsets: Offsets) -> None:
         """Take note of a commit, whose entry the learner has counted."""
@@ -121,6 +136,7 @@ class State:
             self._trends_of = self._stories_of = None
             self.unsaved += max(
                 len(entry.documents) / SNAPSHOT_DOCUMENTS,
+                len(entry.moves.keys if entry.moves else ()) / SNAPSHOT_MOVES,
                 entry.documents.size / SNAPSHOT_BYTES,
                 1 / SNAPSHOT_ENTRIES,
             )

@@ -1,7 +1,9 @@
 """The values that a store keeps. `tagsim_core.storage.records` says which of their fields."""
 
 from dataclasses import dataclass, field
-from typing import Literal, TypeAlias
+from typing import Literal, Self, TypeAlias
+
+import numpy as np
 
 from tagsim.outputs import Update
 from tagsim_core.arrays import Ints
@@ -10,11 +12,11 @@ from tagsim_core.documents import Documents
 from tagsim_core.learner import LearnerState
 from tagsim_core.model import Model
 from tagsim_core.options import Options
-from tagsim_core.queries.periods import History
 from tagsim_core.queries.related import TagCounts
 from tagsim_core.queries.stories import StoryList
 from tagsim_core.queries.summary import Cluster
 from tagsim_core.queries.trends import Trend
+from tagsim_core.revisions import Moves
 from tagsim_core.stories.changes import StoryChanges
 
 BlobKind: TypeAlias = Literal["snapshot", "model"]
@@ -54,6 +56,16 @@ class Entry:
     story_changes: StoryChanges | None = None
     late_as_new: bool = False
     """In format 2, a document that was older than the clock weighed as much as a new one."""
+    model: int = 0
+    """The one that assigned the documents."""
+    partitions: list[int] = field(default_factory=list)
+    """Of the input. No later entry from their owner has an earlier model."""
+    moves: Moves | None = None
+    """Revisions, which come after the documents."""
+
+    @classmethod
+    def empty(cls) -> Self:
+        return cls(Documents.numbered([], 0), np.zeros(0, np.int32), {})
 
 
 @dataclass(frozen=True)
@@ -68,7 +80,6 @@ class Publication:
 
     model: Model
     tags: TagCounts | None = None
-    history: History | None = None
 
 
 @dataclass(frozen=True)

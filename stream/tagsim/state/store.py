@@ -1,6 +1,7 @@
 """What a worker needs from the place that keeps its state: a folder, or Kafka."""
 
 from collections.abc import AsyncIterator, Sequence
+from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass, field
 from typing import Protocol
 
@@ -33,6 +34,7 @@ class Commit:
     entry: Entry | None = None
     head: Head | None = None
     assigned: Assigned | None = None
+    revised: Assigned | None = None
     updates: Sequence[Update] = ()
     story_updates: Sequence[StoryUpdate] = ()
     rejected: Sequence[Rejected] = ()
@@ -78,3 +80,6 @@ class SharedStore(Store, Protocol):
         """After `head`: a later one, if one is at hand."""
 
     async def journal_start(self) -> Cursor: ...
+
+    def second_reader(self) -> AbstractAsyncContextManager[Store]:
+        """The same state for a second reader, which has its own place in the journal."""

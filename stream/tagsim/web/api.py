@@ -55,7 +55,7 @@ class Api:
     def queries(self) -> Queries:
         if self._worker.role is None:
             raise Unavailable("the worker has not loaded its state yet")
-        return Queries(self._worker.role, self._worker.decoder.renamed, self._worker.recent)
+        return Queries(self._worker.role, self._worker.decoder.renamed)
 
     @route("/", "getPage", TEXT, media="text/html")
     async def page(self, _: web.Request) -> web.Response:

@@ -9,6 +9,7 @@ import msgspec
 from aiohttp import web
 
 from tagsim.web.schemas import Json
+from tagsim.worker import document_queries  # noqa: F401  It adds to READS.
 from tagsim.worker.queries import READS, QueryError, Tags
 
 Handler: TypeAlias = Callable[[Any, web.Request], Awaitable[web.StreamResponse]]
@@ -66,7 +67,8 @@ def _reading(path: str, name: str, query: Callable[..., Awaitable[Any]]) -> Rout
         except QueryError as error:
             return respond({"error": str(error)}, error.status)
 
-    refusals = [503] + [400] * bool(parameters) + [404] * ("{" in path) + [410] * ("{id}" in path)
+    can_end = "{id}" in path and "/documents/" not in path
+    refusals = [503] + [400] * bool(parameters) + [404] * ("{" in path) + [410] * can_end
     answer = signature(query).return_annotation
     return Route(path, name, getdoc(query) or "", handler, answer, refusals, parameters)
 

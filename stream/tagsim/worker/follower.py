@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Self
 
 import numpy as np
@@ -11,13 +12,14 @@ from tagsim.state.format import decode
 from tagsim.state.recovery import check_options
 from tagsim.state.schema import Cursor, Entry, Head, Offsets, Publication
 from tagsim.state.store import Commit, SharedStore, Trimmed
+from tagsim.worker.learner_replica import LearnerReplica
 from tagsim.worker.story_replica import StoryReplica
 from tagsim_core.arrays import Ints
 from tagsim_core.documents import Documents
 from tagsim_core.engine.by_clock import outgrown
+from tagsim_core.learner import Learner
 from tagsim_core.model import Assignments, Model
 from tagsim_core.options import Options
-from tagsim_core.queries.periods import Archive, History
 from tagsim_core.queries.related import Neighbours, TagCounts
 from tagsim_core.queries.stories import StoryList
 from tagsim_core.queries.summary import Cluster
@@ -27,6 +29,8 @@ from tagsim_core.tagsets import TagSets
 
 MODEL_WAIT_SECONDS = 2.0
 FIRST_MODEL_WAIT_SECONDS = 15.0
+# As the model of documents that have no assignment yet.
+NEVER_REVISED = 2**31 - 1
 
 
 class Follower:
@@ -37,22 +41,30 @@ class Follower:
 
     name = "following"
     pair_share = None
+    uncommitted = 0
 
     def __init__(
-        self, store: SharedStore, options: Options, clock: Clock, stories: StoryReplica | None
+        self,
+        store: SharedStore,
+        options: Options,
+        owned: range,
+        clock: Clock,
+        stories: StoryReplica | None,
     ) -> None:
         self._stories, self.next_story = stories, stories.next_story if stories else 1
         self._store, self._options, self._clock = store, options, clock
         self.head, self.model = Head(options), Model()
-        self._tags, self._history = TagCounts(), History()
+        self._tags, self._replica = TagCounts(), LearnerReplica(store, options, clock)
+        self._owned, self._journalled_model = owned, 0
         self._newcomers = 0
 
     @classmethod
     async def start(
-        cls, store: SharedStore, head: Head, options: Options, lane: Lane, clock: Clock
+        cls, store: SharedStore, head: Head, options: Options, owned: range, clock: Clock
     ) -> Self:
+        lane = Lane.of(owned.start)
         stories = await StoryReplica.start(store, head, options, lane) if options.stories else None
-        role = cls(store, options, clock, stories)
+        role = cls(store, options, owned, clock, stories)
         await role._follow(head)
         return role
 
@@ -80,6 +92,13 @@ class Follower:
         return self._stories.assign(documents, found) if self._stories else found
 
     async def commit(self, commit: Commit) -> None:
+        # The leader revises nothing with a model until it knows that this worker has it too.
+        if self._owned and self._journalled_model != (number := self.model.number):
+            entry, self._journalled_model = commit.entry or Entry.empty(), number
+            commit.entry = replace(entry, model=number, partitions=list(self._owned))
+        await self._commit(commit)
+
+    async def _commit(self, commit: Commit) -> None:
         if commit and self._stories:
             self._stories.cursor = await self._store.commit(commit, self._stories.cursor)
             self.next_story = self._stories.next_story
@@ -94,7 +113,7 @@ class Follower:
         pass
 
     def close(self) -> None:
-        pass
+        self._replica.close()
 
     def predict(self, tags: TagSets) -> Assignments:
         return self.model.predict(tags)
@@ -111,11 +130,11 @@ class Follower:
     def trends(self) -> Sequence[Trend]:
         return self.head.trends
 
-    def history(self) -> History:
-        return self._history
-
-    def archive(self) -> Archive:
-        return Archive.of_counts(self.model, self._history)
+    async def learner(self) -> Learner:
+        learner = await self._replica.learner()
+        if learner.model.number < self.model.number:
+            learner.adopt(self.model)
+        return learner
 
     def neighbours(self) -> Neighbours:
         tags = self._tags
@@ -130,13 +149,12 @@ class Follower:
                 return  # A later head is on its way.
             self.model, self._newcomers = published.model, 0
             self._tags = published.tags or TagCounts()
-            self._history = published.history or History()
         self.head, self.model = head, self.model.with_young(head.young)
 
     async def _wait_for_model_of(self, documents: Documents) -> None:
         """Journal them unassigned for the leader to learn. Their real entry counts as an edit."""
         unassigned = np.full(len(documents), -1, np.int32)
-        await self.commit(Commit(Entry(documents, unassigned, {})))
+        await self._commit(Commit(Entry(documents, unassigned, {}, model=NEVER_REVISED)))
         wanted, started = self.model.seen + len(documents), self._clock.monotonic()
         while self.model.seen < wanted:
             patience = MODEL_WAIT_SECONDS if self.model.number else FIRST_MODEL_WAIT_SECONDS

@@ -13,13 +13,14 @@ from tagsim.state.recovery import State, without_tags
 from tagsim.state.schema import Blob, Entry, Head, Offsets, Publication
 from tagsim.state.store import Commit, Store
 from tagsim.worker.announcer import Announcer, Announcing
+from tagsim.worker.revising import Revising
 from tagsim.worker.snapshots import Snapshots
 from tagsim.worker.story_replica import HOLD_SECONDS
 from tagsim_core.arrays import Ints
 from tagsim_core.documents import Documents
 from tagsim_core.engine.engine import Engine, Policy, Steps, Wait
+from tagsim_core.learner import Learner
 from tagsim_core.model import Assignments, Model
-from tagsim_core.queries.periods import Archive, History
 from tagsim_core.queries.related import Neighbours, TagCounts
 from tagsim_core.queries.stories import StoryList
 from tagsim_core.queries.summary import Cluster, summarise
@@ -61,9 +62,11 @@ class Leader:
         *,
         alone: bool = True,
         fit: Callable[[Evidence], Model | None] = refit,
+        revising: Revising | None = None,
     ) -> None:
         self._store, self.state, self._learner, self._clock = store, state, state.learner, clock
-        self._alone, self._fit = alone, fit
+        self._alone, self._fit, self._revising = alone, fit, revising
+        self.uncommitted = 0
         self.head, self.model, self.documents = head, state.learner.model, state.learner.documents
         self.settled = True
         """Whether all in memory is known to be committed."""
@@ -110,7 +113,7 @@ class Leader:
 
     async def assign(self, documents: Documents) -> Assignments:
         await self._make_room_for(documents)
-        self.settled = False
+        self.settled, self.uncommitted = False, len(documents)
         self._announcer.note_arrival(len(documents))
         assignments = await self._run(self._engine.assign(documents, self.pair_share))
         self._note_births()
@@ -118,8 +121,12 @@ class Leader:
 
     async def commit(self, commit: Commit, *, announce: bool = False) -> None:
         self.settled, state, announcer, before = False, self.state, self._announcer, self.head
-        # 1. Add a finished snapshot, a new model and the updates.
+        # 1. Add revisions, a finished snapshot, a new model and the updates.
         commit.entry = commit.entry or self._closed_stories()
+        if self._revising:
+            self._revising.add_to(commit)
+        if commit.revised:
+            announcer.mark_stale()
         state.note(commit.entry, commit.offsets)
         if snapshot := self._snapshots and self._snapshots.take():
             draft = replace(announcer.draft, snapshot=snapshot.blob)
@@ -128,7 +135,7 @@ class Leader:
         # 2. Make it all durable. Only then may readers see it.
         if commit and self._store:
             state.cursor = await self._store.commit(commit, state.cursor)
-        self.settled, self.head = True, announcer.draft
+        self.settled, self.uncommitted, self.head = True, 0, announcer.draft
         self.model, self.documents = self._learner.model, self._learner.documents
         self.next_story = self._learner.next_story
         # 3. Free what that has replaced.
@@ -183,11 +190,8 @@ class Leader:
     def trends(self) -> Sequence[Trend]:
         return self._announcer.trends().found
 
-    def history(self) -> History:
-        return self._learner.history()
-
-    def archive(self) -> Archive:
-        return Archive.of(self._learner)
+    async def learner(self) -> Learner:
+        return self._learner
 
     def neighbours(self) -> Neighbours:
         return Neighbours.of(self._learner, self.model)
@@ -219,8 +223,7 @@ class Leader:
         if not changes or not len(changes.closed):
             return None
         self._announcer.mark_stale()
-        none = changes.closed[:0]
-        return Entry(Documents.numbered([], 0), none, {}, none, changes)
+        return replace(Entry.empty(), stories=changes.closed[:0], story_changes=changes)
 
     def _note_births(self) -> None:
         """The next commit must announce a founded cluster, as it must a new model."""
@@ -231,13 +234,11 @@ class Leader:
         """The model is stored before it is adopted, so that a commit can name it."""
         fitting = _in_thread(lambda: self._fit(evidence))
 
-        history, now = None if self._alone else self.history(), self._learner.document_time
-
         def publication(model: Model) -> memoryview:
-            if history is None:
+            if self._alone:
                 return encode(Publication(model))
             tags = TagCounts.thinned(evidence.counts, PUBLISHED_NEIGHBOURS)
-            return encode(Publication(model, tags, history.compacted(now)))
+            return encode(Publication(model, tags))
 
         async def fit_and_store() -> Model | None:
             if (model := await fitting) and self._store:

@@ -2,7 +2,7 @@
 
 import asyncio
 import logging
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Collection
 from contextlib import suppress
 from dataclasses import replace
 from itertools import chain
@@ -24,14 +24,14 @@ from tagsim.worker.delivery import Delivery, Unavailable
 from tagsim.worker.follower import Follower
 from tagsim.worker.leader import Leader
 from tagsim.worker.metrics import Metrics
-from tagsim.worker.recent import Recent
+from tagsim.worker.revising import Revising
 from tagsim.worker.role import Role, assign
 from tagsim_core.engine.by_clock import ByClock
 from tagsim_core.engine.engine import dated
 from tagsim_core.model import Model
 from tagsim_core.options import Options
 from tagsim_core.refit import Evidence, refit
-from tagsim_core.stories.table import LANES, Lane
+from tagsim_core.stories.table import LANES
 
 log = logging.getLogger(__name__)
 
@@ -63,7 +63,6 @@ class Worker:
         self.options, self.smooth_every = options, smooth_every
         self.clock, self.metrics = clock, metrics
         self.decoder = Decoder(replace(inputs, words=bool(options.stories)))
-        self.recent = Recent()
         self.role: Role | None = None
         """The present role, or between two sessions the last one, which still answers reads."""
         self.ready = asyncio.Event()
@@ -88,8 +87,13 @@ class Worker:
     def healthy(self) -> bool:
         return self.clock.monotonic() - min(self._last_beat, self._stalled_since) < STALL_SECONDS
 
-    async def leader(self, store: Store, *, alone: bool) -> Leader:
-        """Recover the store's state. Raises `UnusableState`, and what the store raises."""
+    async def leader(
+        self, store: Store, *, alone: bool, others: Collection[int] = (), revises: bool = True
+    ) -> Leader:
+        """Recover the store's state. Raises `UnusableState`, and what the store raises.
+
+        `others` are the input partitions of the other workers.
+        """
         kept, self._kept, clock = self._kept, None, self.clock
         head = await store.head() or Head(self.options)
         state = await State.recover(store, head, self.options, kept)
@@ -99,15 +103,26 @@ class Worker:
         policy = ByClock(
             state.learner, clock.monotonic, self.smooth_every, on_drift, at_once=at_once
         )
-        return Leader(store, state, head, policy, clock, ANNOUNCING, alone=alone, fit=self._fit)
+        revising = Revising(state, clock, others) if revises else None
+        return Leader(
+            store,
+            state,
+            head,
+            policy,
+            clock,
+            ANNOUNCING,
+            alone=alone,
+            fit=self._fit,
+            revising=revising,
+        )
 
-    async def follower(self, store: SharedStore, partition: int) -> Follower:
-        """Raises as `leader` does. No other worker may be committing for this `partition`."""
+    async def follower(self, store: SharedStore, owned: range) -> Follower:
+        """Raises as `leader` does. No other worker may be committing for the `owned` partitions."""
         self._kept = None
-        if partition >= LANES and self.options.stories:
+        if owned.start >= LANES and self.options.stories:
             raise TagsimError(f"Stories allow {LANES:,} input partitions. Pass --no-stories.")
         head = await store.head() or Head(self.options)
-        return await Follower.start(store, head, self.options, Lane.of(partition), self.clock)
+        return await Follower.start(store, head, self.options, owned, self.clock)
 
     async def wait_until_ready(self) -> None:
         """Raises `Unavailable` after a few seconds."""
@@ -202,8 +217,6 @@ class Worker:
         metrics.learned.inc(len(batch) * isinstance(role, Leader))
         metrics.count_updates(commit)
         metrics.count_outcomes(batch, assignments, latency)
-        if assignments:
-            self.recent.add(batch, assignments)
         start = 0
         for delivery in deliveries:
             rows = slice(start, start := start + len(delivery.batch))

@@ -74,6 +74,7 @@ class Metrics:
         self.similarity = counter("similarity", "The summed similarity of assigned documents.")
         self.confidences = Confidences()
         registry.register(self.confidences)
+        self.revisions = counter("revisions", "Documents that a later model moved, once committed.")
         self.learned = counter("learned_documents", "Documents counted, from every worker.")
         self.transactions = counter(
             "transactions", "Commits of batches.", result=["committed", "failed"]
@@ -123,6 +124,7 @@ class Metrics:
             self.latency_seconds.observe(max(latency, 0))
 
     def count_updates(self, commit: Commit) -> None:
+        self.revisions.inc(len(commit.revised.ids) if commit.revised else 0)
         for update in commit.updates:
             self.events.labels(update.event).inc()
         for story in commit.story_updates:

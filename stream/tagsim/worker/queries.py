@@ -5,6 +5,7 @@ A method under `@read` is a route. Its signature and first line make the API's d
 
 import asyncio
 from collections.abc import Awaitable, Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Annotated, Any, Literal, TypeAlias, TypeVar
@@ -14,14 +15,15 @@ from msgspec import Meta
 from tagsim.errors import TagsimError
 from tagsim.outputs import Update, utc
 from tagsim.story_outputs import DatedStory, dated_story
+from tagsim.worker.delivery import Unavailable
 from tagsim.worker.leader import Leader
-from tagsim.worker.recent import Recent, RecentDocument
 from tagsim.worker.role import Role
 from tagsim_core.arrays import Floats, Ints
 from tagsim_core.learner import Learner
 from tagsim_core.queries import remembered
+from tagsim_core.queries.documents import Catalogue, StoredDocument
 from tagsim_core.queries.groups import Group, grouped
-from tagsim_core.queries.periods import STEP, History, by_period, cluster_history
+from tagsim_core.queries.periods import STEP, Archive, History, by_period, cluster_history
 from tagsim_core.queries.rates import RISING
 from tagsim_core.queries.related import Suggestion, TagReport
 from tagsim_core.queries.summary import Cluster
@@ -37,6 +39,8 @@ READS: dict[str, tuple[str, Callable[..., Awaitable[Any]]]] = {}
 """By path: the operation's name, and the method."""
 
 PERIODS = {"hour": "1h", "day": "1d", "week": "1w", "month": "1mo"}
+# A cluster is given without its documents if a follower takes longer to load them.
+RECENT_WAIT_SECONDS = 2.0
 MAX_POINTS = 50_000
 
 
@@ -50,9 +54,9 @@ class QueryError(TagsimError):
 
 @dataclass(frozen=True)
 class ClusterDetail(Cluster):
-    """A cluster, and the documents that this worker last assigned to it, newest first."""
+    """A cluster, and its newest documents."""
 
-    recent: list[RecentDocument]
+    recent: list[StoredDocument]
 
 
 @dataclass(frozen=True)
@@ -153,7 +157,6 @@ class Queries:
     role: Role
     renamed: Callable[[Sequence[str]], list[str]]
     """Applies the input's aliases and ignored tags."""
-    recent: Recent
 
     @read("/api/overview", "getOverview")
     async def overview(self) -> Overview:
@@ -178,14 +181,20 @@ class Queries:
     @read("/api/clusters/{id}", "getCluster")
     async def cluster(self, id: Id, limit: Limit = 20) -> ClusterDetail:
         """A cluster, or the one that it was merged into"""
-        found = self._successor(id)
-        recent = self.recent.of(found.cluster, self.role.model, limit)
+        found, recent = self._successor(id), []
+        with suppress(TimeoutError, Unavailable):
+            catalogue = await asyncio.wait_for(self.catalogue(), RECENT_WAIT_SECONDS)
+            page = await asyncio.to_thread(
+                catalogue.of_cluster, found.cluster, "newest", limit, None
+            )
+            recent = page["documents"]
         return ClusterDetail(**vars(found), recent=recent)
 
     @read("/api/clusters/{id}/history", "getHistory")
     async def history(self, id: Id, step: Step | None = None) -> ClusterHistory:
         """A cluster's documents by period, with those of the clusters merged into it"""
-        cluster, model, history = self._successor(id).cluster, self.role.model, self.role.history()
+        history = (await self.role.learner()).history()
+        cluster, model = self.live_id(id), self.role.model
         step, times, counts = await asyncio.to_thread(
             cluster_history, history, model, cluster, step
         )
@@ -197,7 +206,7 @@ class Queries:
         stories = self.role.stories()
         rows = stories.ranked()
         if cluster is not None:
-            rows = rows[stories.clusters[rows] == self._successor(cluster).cluster]
+            rows = rows[stories.clusters[rows] == self.live_id(cluster)]
         return [dated_story(stories, row) for row in rows[:limit]]
 
     @read("/api/stories/{id}", "getStory")
@@ -212,9 +221,9 @@ class Queries:
 
     @read("/api/stories/{id}/history", "getStoryHistory")
     async def story_history(self, id: Id, step: Step | None = None) -> Timeline:
-        """A story's remembered documents by period; empty on a follower"""
-        story, learner = (await self.story(id)).story, self._learner
-        return await _timeline(remembered.story_history(learner, story) if learner else None, step)
+        """A story's remembered documents by period"""
+        story, learner = (await self.story(id)).story, await self.role.learner()
+        return await _timeline(remembered.story_history(learner, story), step)
 
     @read("/api/trends", "listTrends")
     async def trends(
@@ -223,7 +232,8 @@ class Queries:
         """The clusters and then the tags that are rising, or that rose in each period"""
         model = self.role.model
         if by:
-            found = await asyncio.to_thread(self.role.archive().risers, PERIODS[by], limit)
+            archive = Archive.of(await self.role.learner())
+            found = await asyncio.to_thread(archive.risers, PERIODS[by], limit)
         else:
             rising = [one for one in self.role.trends() if one.trend >= RISING]
             found = [one for one in rising if not one.tag][:limit]
@@ -256,11 +266,11 @@ class Queries:
 
     @read("/api/tags/{tag}/history", "getTagHistory")
     async def tag_history(self, tag: str, step: Step | None = None) -> Timeline:
-        """A tag's remembered documents by period; empty on a follower"""
-        names, learner = self.renamed([tag]), self._learner
+        """A tag's remembered documents by period"""
+        names, learner = self.renamed([tag]), await self.role.learner()
         if not self.role.neighbours().knows(names):
             raise _unknown_tag(tag)
-        return await _timeline(remembered.tag_history(learner, names[0]) if learner else None, step)
+        return await _timeline(remembered.tag_history(learner, names[0]), step)
 
     @read("/api/tags/{tag}", "getTag")
     async def tag(self, tag: str, limit: Limit = 20) -> TagDetail:
@@ -286,6 +296,19 @@ class Queries:
             ],
         )
 
+    async def catalogue(self) -> Catalogue:
+        learner = await self.role.learner()
+        return Catalogue.of(learner, self.role.model.successors, self.role.uncommitted)
+
+    def live_id(self, id: int) -> int:
+        """That of the cluster, or of the one that it was merged into."""
+        successors = self.role.model.successors
+        if id >= len(successors):
+            raise QueryError(404, "no cluster has had this id")
+        if successors[id] < 0:
+            raise QueryError(410, f"cluster {id} was retired")
+        return int(successors[id])
+
     @property
     def _learner(self) -> Learner | None:
         return self.role.state.learner if isinstance(self.role, Leader) else None
@@ -300,11 +323,9 @@ class Queries:
         ]
 
     def _successor(self, id: int) -> Cluster:
-        successors = self.role.model.successors
-        if id >= len(successors):
-            raise QueryError(404, "no cluster has had this id")
+        live = self.live_id(id)
         for cluster in self.role.clusters():
-            if cluster.cluster == successors[id]:
+            if cluster.cluster == live:
                 return cluster
         raise QueryError(410, f"cluster {id} was retired")
 
@@ -313,8 +334,8 @@ def _unknown_tag(tag: str) -> QueryError:
     return QueryError(404, f"No document holds the tag {tag}.")
 
 
-async def _timeline(history: History | None, step: str | None) -> Timeline:
-    step, times, counts = await asyncio.to_thread(by_period, history or History(), step)
+async def _timeline(history: History, step: str | None) -> Timeline:
+    step, times, counts = await asyncio.to_thread(by_period, history, step)
     return Timeline(step, _points(times, counts))
 
 

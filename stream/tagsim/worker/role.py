@@ -13,8 +13,8 @@ from tagsim.state.store import Commit
 from tagsim_core.arrays import Ints
 from tagsim_core.documents import Documents
 from tagsim_core.engine.engine import dated
+from tagsim_core.learner import Learner
 from tagsim_core.model import Assignments, Model
-from tagsim_core.queries.periods import Archive, History
 from tagsim_core.queries.related import Neighbours
 from tagsim_core.queries.stories import StoryList
 from tagsim_core.queries.summary import Cluster
@@ -29,6 +29,8 @@ class Role(Protocol):
     head: Head
     model: Model
     """Both as last committed, so that no route shows an id that a crash could take back."""
+    uncommitted: int
+    """How many of the learner's last documents a crash could still take back."""
 
     @property
     def documents(self) -> int: ...
@@ -72,9 +74,8 @@ class Role(Protocol):
 
     def trends(self) -> Sequence[Trend]: ...
 
-    def history(self) -> History: ...
-
-    def archive(self) -> Archive: ...
+    async def learner(self) -> Learner:
+        """To read its remembered documents. A follower may wait, or raise `Unavailable`."""
 
     def neighbours(self) -> Neighbours: ...
 
@@ -93,6 +94,11 @@ async def assign(role: Role, batch: Batch, commit: Commit, now: float) -> None:
     documents = dated(batch.documents, now)
     found = await role.assign(documents)
     commit.entry = Entry(
-        documents, found.clusters, commit.offsets, found.stories, found.story_changes
+        documents,
+        found.clusters,
+        commit.offsets,
+        found.stories,
+        found.story_changes,
+        model=found.model,
     )
     commit.assigned = Assigned(batch.ids, documents.deleted, found)
