@@ -17,7 +17,7 @@ from grafana_foundation_sdk.models.dashboard import DashboardCursorSync, Variabl
 
 from deploy.grafana.panels import SOURCE, chart, figure, ranking
 
-WORKER, CLUSTER = "{{instance}}", "#{{cluster}} {{label}}"
+WORKER, CLUSTER, STORY = "{{instance}}", "#{{cluster}} {{label}}", "{{label}} (story {{story}})"
 
 
 def series(name: str, *matchers: str) -> str:
@@ -36,6 +36,16 @@ def rate(name: str, *matchers: str, by: str = "", function: str = "rate") -> str
 
 def quantile(share: float, name: str, by: str = "le") -> str:
     return f"histogram_quantile({share}, {rate(f'{name}_bucket', by=by)})"
+
+
+def top(name: str, by: str) -> str:
+    return f"sort_desc(topk(10, {stream_wide(name, f'{by}, label')}))"
+
+
+def labelled(name: str, by: str) -> str:
+    """A label changes with its tags, which must not break its line in two."""
+    labels = f"group by ({by}, label) (topk by ({by}) (1, {series(name)} @ end()))"
+    return f"{stream_wide(name, by)} * on ({by}) group_left (label) {labels}"
 
 
 def outcomes(pattern: str) -> str:
@@ -123,44 +133,81 @@ def throughput() -> list[Any]:
     ]
 
 
-def topics() -> list[Any]:
-    # A cluster's label changes with its tags, which must not break its line in two.
-    labels = (
-        f"group by (cluster, label) (topk by (cluster) (1, {series('cluster_weight')} @ end()))"
-    )
-    history = (
-        f"{stream_wide('cluster_weight', 'cluster')} * on (cluster) group_left (label) {labels}"
-    )
-
-    def top(name: str) -> dict[str, str]:
-        return {CLUSTER: f"sort_desc(topk(10, {stream_wide(name, 'cluster, label')}))"}
-
+def stories() -> list[Any]:
     return [
-        ranking("Largest clusters", "By their documents.", "short", top("cluster_size")),
+        ranking(
+            "Rising stories",
+            "Those that have at least 1.5 times their usual rate.",
+            "suffix:×",
+            {STORY: f"{top('story_trend', 'story')} >= 1.5"},
+        ),
+        chart(
+            "How they grew",
+            "The documents of the rising stories, and after those of the largest.",
+            "short",
+            {STORY: labelled("story_size", "story")},
+        )
+        .span(12)
+        .height(10),
+    ]
+
+
+def fit() -> list[Any]:
+    documents = outcomes("assigned|unassigned")
+    return [
+        chart(
+            "Documents that fit nothing",
+            "A growing share means new topics, or tags that are missing or rare.",
+            "percentunit",
+            {"share": f"{outcomes('unassigned')} / {documents}"},
+        ),
+        chart(
+            "Confidence",
+            "Of assigned documents, from 0 to 1. It falls when the topics move.",
+            "none",
+            {
+                "median confidence": quantile(0.5, "confidence_ratio"),
+                "least confident tenth": quantile(0.1, "confidence_ratio"),
+                "mean similarity": f"{rate('similarity_total')} / {outcomes('assigned')}",
+            },
+        ).max(1),
+        chart(
+            "Revisions",
+            "Earlier documents that a later model moved. They come in bursts, with a new model.",
+            "short",
+            {"revisions": happenings("revisions_total")},
+        ),
+    ]
+
+
+def topics() -> list[Any]:
+    return [
+        ranking(
+            "Largest clusters",
+            "By their documents.",
+            "short",
+            {CLUSTER: top("cluster_size", "cluster")},
+        ),
         ranking(
             "Trending",
             "Clusters that have at least 1.5 times their usual rate.",
             "suffix:×",
-            {CLUSTER: f"{top('cluster_trend')[CLUSTER]} >= 1.5"},
+            {CLUSTER: f"{top('cluster_trend', 'cluster')} >= 1.5"},
         ),
         chart(
             "The top clusters over time",
             "Documents, faded by the half-life, under each cluster's present label.",
             "short",
-            {CLUSTER: history},
+            {CLUSTER: labelled("cluster_weight", "cluster")},
             stacked=True,
         )
         .span(24)
         .height(10),
         chart(
-            "Fit",
-            "Falling similarity or more unassigned documents mean that the topics are moving.",
+            "The largest cluster's share",
+            "Of the weight. Near all of it, look for a flood from one source.",
             "percentunit",
-            {
-                "mean similarity": f"{rate('similarity_total')} / {outcomes('assigned')}",
-                "unassigned": f"{outcomes('unassigned')} / {outcomes('assigned|unassigned')}",
-                "largest cluster's share": stream_wide("largest_cluster_ratio"),
-            },
+            {"share": stream_wide("largest_cluster_ratio")},
         ),
         chart(
             "Live clusters",
@@ -279,7 +326,9 @@ def dashboard_json() -> str:
     for title, panels in {
         "At a glance": overview(),
         "Is it keeping up?": throughput(),
+        "What is happening now?": stories(),
         "What are people tagging?": topics(),
+        "How well do documents fit?": fit(),
         "Workers": workers(),
         "Learning": learning(),
     }.items():

@@ -131,6 +131,17 @@ def test_the_dashboard_counts_two_workers_and_one_stream(stack):
     assert stack.query("count(tagsim_live_documents) == 1")
 
 
+def test_the_dashboard_s_stories_and_fit_are_in_range(stack):
+    def first(title, target=0):
+        return eventually(lambda: drawn(stack, PANELS[title]["targets"][target]))
+
+    assert all(labels["label"] and trend >= 1.5 for labels, trend in first("Rising stories"))
+    grown = [labels["story"] for labels, _ in first("How they grew")]
+    assert len(grown) == len(set(grown))
+    [(_, strays)], [(_, median)] = first("Documents that fit nothing"), first("Confidence")
+    assert 0 <= strays < 0.2 < median <= 1
+
+
 def test_a_healthy_stack_raises_no_alert(stack):
     def rules():
         return [rule for group in stack.ask("rules")["groups"] for rule in group["rules"]]

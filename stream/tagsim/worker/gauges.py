@@ -1,6 +1,6 @@
 """The metrics that describe a worker's present state, read at each scrape."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from prometheus_client.core import GaugeMetricFamily
 from prometheus_client.registry import Collector
@@ -9,12 +9,14 @@ from tagsim.terminal import printable
 from tagsim.worker.leader import Leader
 from tagsim.worker.loop import Worker
 from tagsim_core.queries.rates import RISING
-from tagsim_core.queries.stories import StoryList
-from tagsim_core.queries.summary import usage
+from tagsim_core.queries.stories import Story
+from tagsim_core.queries.summary import Cluster, usage
 
 HEAVIEST_CLUSTERS = 15
 RISING_CLUSTERS = 5
+FIRST_STORIES = 10
 LABEL_LENGTH = 100
+TREND_HELP = "How many times its usual rate it has. 1 is steady."
 
 
 def _gauge(name: str, help: str, value: float) -> GaugeMetricFamily:
@@ -70,20 +72,35 @@ def _of_clusters(role: Leader) -> Iterator[GaugeMetricFamily]:
     rising = [cluster for cluster in clusters[HEAVIEST_CLUSTERS:] if cluster.trend >= RISING]
     rising.sort(key=lambda cluster: -cluster.trend)
     shown = clusters[:HEAVIEST_CLUSTERS] + rising[:RISING_CLUSTERS]
-    for field, help in [
-        ("size", "Documents in each of the heaviest and the fastest rising clusters."),
-        ("weight", "The same, faded by the half-life."),
-        ("trend", "How many times its usual rate it has. 1 is steady."),
-    ]:
-        family = GaugeMetricFamily(f"tagsim_cluster_{field}", help, labels=["cluster", "label"])
-        for cluster in shown:
-            names = [str(cluster.cluster), printable(cluster.label[:LABEL_LENGTH])]
-            family.add_metric(names, getattr(cluster, field))
-        yield family
+    yield from _labelled(
+        "cluster",
+        shown,
+        size="Documents in each of the heaviest and the fastest rising clusters.",
+        weight="The same, faded by the half-life.",
+        trend=TREND_HELP,
+    )
 
 
 def _of_stories(role: Leader) -> Iterator[GaugeMetricFamily]:
-    stories = role.head.stories or StoryList()
+    stories = role.stories()
     trends = stories.trends[stories.listed]
     yield _gauge("stories", "Open stories that have gathered support.", len(trends))
     yield _gauge("rising_stories", "Those of them that are rising.", (trends >= RISING).sum())
+    yield from _labelled(
+        "story",
+        [stories.story(row) for row in stories.ranked()[:FIRST_STORIES]],
+        size="Documents in each of the first stories: the rising ones, and then the largest.",
+        trend=TREND_HELP,
+    )
+
+
+def _labelled(
+    kind: str, records: Sequence[Cluster | Story], **helps: str
+) -> Iterator[GaugeMetricFamily]:
+    """A metric for each field in `helps`, with a series for each record."""
+    for field, help in helps.items():
+        family = GaugeMetricFamily(f"tagsim_{kind}_{field}", help, labels=[kind, "label"])
+        for record in records:
+            names = [str(getattr(record, kind)), printable(record.label[:LABEL_LENGTH])]
+            family.add_metric(names, getattr(record, field))
+        yield family
