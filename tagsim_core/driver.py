@@ -29,9 +29,9 @@ class Driver:
             yield from _waiting(self._engine.assign(documents.part(rows.start, rows.stop)))
             yield from _waiting(self._engine.maintain())
 
-    def finish(self) -> Iterator[Model]:
-        """The last refit, which searches longer."""
-        return (step for step in _waiting(self._engine.finish()) if isinstance(step, Model))
+    def finish(self, thorough: bool = True) -> Iterator[Model]:
+        """One more refit, now. The last one of a stream is `thorough`: it searches longer."""
+        return (s for s in _waiting(self._engine.finish(thorough)) if isinstance(s, Model))
 
 
 def _waiting(steps: Steps) -> Iterator[Assignments | Model]:

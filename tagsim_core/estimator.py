@@ -7,10 +7,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tagsim_core.arrays import Floats, Ints
+from tagsim_core.curation.curation import Curation
 from tagsim_core.kernels.geometry import unit
 from tagsim_core.learner import Learner
 from tagsim_core.library.columns import Column, batches, tag_sets_of, values
-from tagsim_core.library.listings import Listings
+from tagsim_core.library.correcting import Correcting
 from tagsim_core.tagsets import TagSets
 from tagsim_core.warmup import warm_up
 
@@ -18,7 +19,7 @@ from tagsim_core.warmup import warm_up
 warm_up()
 
 
-class TagSetKMeans(Listings):
+class TagSetKMeans(Correcting):
     """Clusters a stream of tag sets, by the similarity of Zhou, Nie, Qin and Zhu.
 
     Cluster ids are stable and never reused. Where no cluster fits, `predict` gives -1, and
@@ -49,11 +50,13 @@ class TagSetKMeans(Listings):
     def fit(
         self, X: Column, y: object = None, *, ids: Column | None = None, times: Column | None = None
     ) -> Self:
-        """Start afresh, and cluster these documents as `tagsim cluster` does. `y` is ignored."""
+        """Start afresh but for tags' rules, and cluster as `tagsim cluster` does. `y` is unused."""
         parts = list(batches(X, ids, times, first=0))
         if not parts:
             raise ValueError("expected at least one document")
+        rules = self._running.learner.curation.rules
         self._start(learner := Learner(self._wanted_options().covering(sum(map(len, parts)))))
+        learner.curate(Curation(rules=rules))
         for documents in parts:
             self._running.feed(documents)
         self.refit()
@@ -79,7 +82,7 @@ class TagSetKMeans(Listings):
 
     def transform(self, X: Column) -> Floats:
         """Each document's smoothed vector: of length 1 under cosine, and 0 without a known tag."""
-        space, tags = self._fitted().current().space, _tag_sets(X)
+        space, tags = self._fitted().current().space, self._fitted().model.rules.apply(_tag_sets(X))
         documents = tags.matrix(space.vocabulary.find(tags.spellings), len(space.tags))
         points = space.points(documents.indices, documents.indptr)
         return unit(points) if self.options.metric == "cosine" else points

@@ -42,7 +42,7 @@ class Founder:
 
     def learn(self, counted: Counted, clusters: Clusters) -> list[Young]:
         """The young clusters that the batch just counted has founded or added to."""
-        corpus, matrix, counts = self._corpus, counted.matrix, self._corpus.counts.tags
+        corpus, matrix, counts = self._corpus, counted.matrix, self._corpus.ruled.rough_tags()
         if not matrix.nnz:
             return []
         if len(self._tags) < len(counts):
@@ -111,4 +111,4 @@ class Founder:
         own, held = numbers[numbers >= 0], np.array(young.counts)[numbers >= 0]
         recent = held / np.array(young.shares)[numbers >= 0] - self._tuning.doubt
         tags["group"][own], tags["held"][own] = group["serial"], held
-        tags["past"][own] = np.maximum(corpus.counts.tags[own] - recent, 0)
+        tags["past"][own] = np.maximum(corpus.ruled.rough_tags()[own] - recent, 0)

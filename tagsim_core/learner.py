@@ -10,7 +10,9 @@ from tagsim_core.arrays import Ints, Keys, padded
 from tagsim_core.clustering.young import Young
 from tagsim_core.corpus.corpus import Corpus, CorpusState, Counted
 from tagsim_core.corpus.history import History
+from tagsim_core.corpus.ruled import Ruled
 from tagsim_core.corpus.sample import draw
+from tagsim_core.curation.curation import Curation
 from tagsim_core.documents import Documents
 from tagsim_core.founding import Founder
 from tagsim_core.kernels.incidence import incidence
@@ -18,6 +20,7 @@ from tagsim_core.model import Assignments, Model
 from tagsim_core.online import OnlineModel, Placement
 from tagsim_core.options import Options
 from tagsim_core.refit import Evidence
+from tagsim_core.rules import TagRules
 from tagsim_core.schedule import Schedule
 from tagsim_core.stories.changes import StoryChanges
 from tagsim_core.stories.sharing import SharedStories
@@ -39,6 +42,7 @@ class LearnerState:
     stories: TrackerState | None
     next_story: int
     """It outlasts a time with stories off, so that no id is used again."""
+    curation: Curation
 
 
 class Learner:
@@ -63,6 +67,7 @@ class Learner:
         self.stories = StoryTracker(options) if options.stories else None
         self.sharing: SharedStories | None = None
         self._next_story = 1
+        self.curation = Curation()
         self.schedule = Schedule(self.corpus, self.model)
         self._founder = Founder(self.corpus, self.model.clusters)
         self.adopt(self.model)
@@ -74,7 +79,7 @@ class Learner:
         if not options.stories:
             corpus = replace(corpus, table=corpus.table.without_stories())
         learner = cls(options, Corpus.restored(options, corpus), state.model)
-        learner._next_story = state.next_story
+        learner._next_story, learner.curation = state.next_story, state.curation
         if options.stories and state.stories:
             learner.stories = StoryTracker.restored(options, state.stories)
         elif options.stories:
@@ -111,8 +116,21 @@ class Learner:
         """Whether a refit is wanted now."""
         return self.schedule.due
 
+    @property
+    def outdated(self) -> bool:
+        """Whether some of the curation waits for a refit."""
+        return not self.curation.is_in(self.model)
+
+    def curate(self, curation: Curation) -> None:
+        """Names and pins hold at once. Rules and merges make the model `outdated`."""
+        self.curation = curation
+        if not self.seen and self.outdated:
+            self.adopt(replace(self.model, rules=curation.tag_rules))
+
     def count(self, documents: Documents, pair_share: float = 1.0) -> Counted:
         counted = self.corpus.add(documents, pair_share)
+        if self.model.rules:
+            counted = replace(counted, matrix=self.corpus.ruled.documents(counted.matrix))
         if counted.renumbered:
             model, vocabulary = self.current(), self.corpus.vocabulary
             # Evicted tags go on working until the next refit, unless they are too long to keep.
@@ -134,8 +152,8 @@ class Learner:
         self.corpus.record(counted.rows, assignments.clusters, assignments.model)
         if not self.stories:
             return assignments
-        tracker = self.sharing or self.stories
-        stories, changes = tracker.assign(counted.documents, self._rows(counted))
+        tracker, ruled = self.sharing or self.stories, self.model.rules.apply_to(counted.documents)
+        stories, changes = tracker.assign(ruled, self._rows(counted))
         return replace(assignments, stories=stories, story_changes=changes)
 
     def replay(
@@ -158,7 +176,8 @@ class Learner:
         if found:
             self._found(counted)
         if tracker := self.sharing or self.stories:
-            tracker.replay(documents, stories, story_changes, self._rows(counted))
+            ruled = self.model.rules.apply_to(documents)
+            tracker.replay(ruled, stories, story_changes, self._rows(counted))
         elif stories is not None:
             self._next_story = max(self._next_story, int(stories.max(initial=0)) + 1)
 
@@ -188,7 +207,9 @@ class Learner:
 
     def placement(self) -> Placement:
         """Where the corpus's tags and the centres are now."""
-        return self._online.placement()
+        self.corpus.ruled.update()  # It may add tags, so it comes first.
+        placement = self._online.placement()
+        return replace(placement, rows=self.corpus.ruled.as_targets(placement.rows))
 
     def tags_of(self, rows: Ints, longest: int = 2**30) -> TagSets:
         """Of these rows of the corpus's table, with their words."""
@@ -226,23 +247,28 @@ class Learner:
     def evidence(self, thorough: bool = False) -> Evidence:
         """Freeze what a refit needs, and restart the schedule."""
         self.schedule.refitting()
-        corpus, previous, rows = self.corpus, self._online.fitted, self._online.rows()
+        corpus, previous = self.corpus, self._online.fitted
+        ruled = self._ruled(self.curation.tag_rules)
+        rows = self._online.rows()
         tuning = self.options.tuning.sampling
         older = tuning.older_if_thorough if thorough else tuning.older
         sample = draw(corpus, previous.successors, older)
-        claimed = self._online.claimed(sample.documents)
+        previous_documents = corpus.ruled.documents(sample.documents)
+        claimed = self._online.claimed(previous_documents)
         return Evidence(
             options=self.options,
             seen=corpus.seen,
-            counts=corpus.frozen_counts(),
-            sample=sample,
+            counts=corpus.frozen_counts(ruled),
+            sample=replace(sample, documents=ruled.documents(sample.documents)),
+            curation=self.curation,
+            previous_documents=previous_documents,
             claimed=claimed[0] if claimed else np.full(len(sample.weights), -1),
             previous=previous,
             previous_rows=np.where(rows < len(previous.tags), rows, -1),
             young_tags=corpus.vocabulary.flags(
                 [tag for one in previous.clusters.young for tag in one.tags]
             ),
-            top_tags=corpus.vocabulary.flags(previous.clusters.top_tags),
+            top_tags=corpus.vocabulary.flags(ruled.rules.renamed(previous.clusters.top_tags)),
             thorough=thorough,
         )
 
@@ -253,7 +279,15 @@ class Learner:
         """
         first = model.clusters.first_new_id
         late = [one for one in self.model.clusters.young if one.cluster >= first]
+        if model.rules:
+            late = [
+                one.limited_to({t for t in one.tags if model.rules.name(t) == t}) for one in late
+            ]
+        if model.rules != self.model.rules or model.clusters.parts.released:
+            self.corpus.table.left[:] = 0  # A document may go back at once when a change is undone.
         self.model = model = model.with_young(late)
+        self.curation = self.curation.after(model.clusters)
+        self.corpus.ruled = self._ruled(model.rules)
         self._founder.follow(model.clusters)
         self._online = OnlineModel(model, self.corpus.vocabulary)
         self._assigned_at = self.corpus.decay.now
@@ -269,7 +303,7 @@ class Learner:
         The copy has no tag or word that only edited or deleted documents held.
         """
         options, frozen, model = self.options, self.corpus.freeze(), self.current()
-        removed, next_story = self.removed_at, self.next_story
+        removed, next_story, curation = self.removed_at, self.next_story, self.curation
         stories = self.stories.freeze() if self.stories else lambda: None
 
         def finish() -> LearnerState:
@@ -278,9 +312,14 @@ class Learner:
             kept = model.limited_to(set(corpus.spellings), labelling) if removed else model
             if removed and kept.space.words:
                 kept = replace(kept, space=kept.space.keeping_words(corpus.table.words))
-            return LearnerState(options, corpus, kept, stories(), next_story)
+            return LearnerState(options, corpus, kept, stories(), next_story, curation)
 
         return finish
+
+    def _ruled(self, rules: TagRules) -> Ruled:
+        ruled = self.corpus.ruled if rules == self.corpus.ruled.rules else Ruled(self.corpus, rules)
+        ruled.update()
+        return ruled
 
     def _rows(self, counted: Counted) -> Rows:
         return Rows(self.corpus.table, counted.rows, counted.removed)

@@ -14,6 +14,7 @@ from tagsim_core.clustering.young import Claims, Young
 from tagsim_core.confidence import coherence, confidences
 from tagsim_core.corpus.vocabulary import Vocabulary
 from tagsim_core.embedding.space import TagSpace
+from tagsim_core.rules import TagRules
 from tagsim_core.storage import codec
 from tagsim_core.storage.records import ModelRecord
 from tagsim_core.stories.changes import StoryChanges
@@ -52,6 +53,8 @@ class Model:
     """How many documents the corpus had seen when this was fitted."""
     space: TagSpace = field(default_factory=TagSpace)
     clusters: Clusters = field(default_factory=Clusters)
+    rules: TagRules = field(default_factory=TagRules)
+    """The aliases and ignored tags under which it was fitted, and under which it assigns."""
 
     @property
     def tags(self) -> list[str]:
@@ -91,6 +94,7 @@ class Model:
 
     def predict(self, tags: TagSets) -> Assignments:
         """Assign tag sets. A tag that the model does not know adds nothing to a set's point."""
+        tags = self.rules.apply(tags)
         rows = self.space.vocabulary.find(tags.spellings)
         return self.predict_by(tags, rows, self.space.points, *self._claims)
 

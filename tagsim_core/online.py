@@ -47,6 +47,15 @@ class Placement:
         """Those of these ids, at length 1. Zero for one that is young, or not live."""
         return unit(looked_up(self.fitted.centres, found_at(self.fitted.ids, clusters), 0))
 
+    def cosines(self, points: Floats, clusters: Ints) -> Floats:
+        """Each point's with the centre of its cluster, or with the nearest part of a merged one."""
+        along, parts = np.vecdot(points, self.centres(clusters)), self.fitted.clusters.parts
+        if len(merged := np.flatnonzero(np.isin(clusters, parts.owners))):
+            own = clusters[merged, None] == parts.owners
+            along[merged] = np.where(own, points[merged] @ unit(parts.centres).T, -1).max(axis=1)
+        cosines: Floats = along / lengths(points)
+        return cosines
+
 
 class OnlineModel:
     """Works on the tag ids of a vocabulary that may grow, but must keep its numbering."""
@@ -80,11 +89,13 @@ class OnlineModel:
         self._claims = self.fitted.clusters.claims(self._vocabulary.find)
 
     def predict(self, tags: TagSets) -> Assignments:
+        tags = self.fitted.rules.apply(tags)
         rows = self._find(tags.spellings)
         return self.fitted.predict_by(tags, rows, self._points, self._vocabulary, self._claims)
 
     def predict_one(self, tags: Sequence[str]) -> int:
         """The same cluster as `predict` gives, without the fixed cost of a sparse matrix."""
+        tags = self.fitted.rules.renamed(tags) if self.fitted.rules else tags
         clusters, spellings = self.fitted.clusters, list(dict.fromkeys(tags))
         found = self._find(spellings).tolist()
         rows, unknown = [row for row in dict.fromkeys(found) if row >= 0], found.count(-1)

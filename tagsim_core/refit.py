@@ -1,6 +1,6 @@
 """From evidence to the next model: smooth, cluster, carry the ids over, and label."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -15,6 +15,9 @@ from tagsim_core.clustering.lineage import trace
 from tagsim_core.clustering.stability import held_centres
 from tagsim_core.corpus.counts import FADED, FrozenCounts
 from tagsim_core.corpus.sample import Sample
+from tagsim_core.curation.curation import Curation
+from tagsim_core.curation.fixed import around_fixed, with_returned
+from tagsim_core.curation.merging import apart, joined
 from tagsim_core.embedding.smoothing import Earlier
 from tagsim_core.embedding.tag_stats import TagStats
 from tagsim_core.embedding.views import embed
@@ -31,10 +34,14 @@ class Evidence:
     seen: int
     counts: FrozenCounts
     sample: Sample
+    """Both are under the curation's rules."""
+    curation: Curation
     previous: Model
     """The last model, with its centres where the stream has moved them."""
     previous_rows: Ints
     """Each tag's row in it, or -1."""
+    previous_documents: csr_array
+    """The sample under its rules."""
     claimed: Ints
     """For each sampled document, the id of the young cluster that takes it, or -1."""
     young_tags: Flags
@@ -52,6 +59,17 @@ class Evidence:
 
 def refit(evidence: Evidence) -> Model:
     """Pure, and safe to run in another thread while the learner goes on. It can take seconds."""
+    previous, curation = evidence.previous, evidence.curation
+    separate = replace(previous, clusters=apart(previous.clusters))
+    # A part that is to be a cluster again must keep its documents too.
+    fixed = np.isin(separate.ids, [*curation.fixed, *previous.clusters.parts.ids])
+    model = _fitted(replace(evidence, previous=separate), np.flatnonzero(fixed))
+    clusters = joined(model.clusters, previous.clusters, curation, evidence.counts)
+    return replace(model, clusters=clusters, rules=curation.tag_rules)
+
+
+def _fitted(evidence: Evidence, fixed: Ints) -> Model:
+    """`fixed` has the rows of the previous clusters that are neither merged nor split."""
     previous, options, sample = evidence.previous, evidence.options, evidence.sample
     tuning = options.tuning
     if not (evidence.counts.tags[sample.documents.indices] >= FADED).any():
@@ -70,9 +88,15 @@ def refit(evidence: Evidence) -> Model:
     # News belongs to no old cluster, however near one, or else it would take over that id.
     news = (_news(evidence, stats) & (evidence.claimed < 0))[placed]
     before = np.where(news, -1, _previous_groups(evidence)[placed])
-    groups = _partition(
-        evidence, cloud, documents, compact(before), news, placed >= sample.newest.start
-    )
+    newest = placed >= sample.newest.start
+
+    def partition(some: Ints | slice, k: int | None) -> Ints:
+        part = WeightedPoints(cloud.points[some], weights[some], cloud.metric)
+        earlier = compact(before[some])
+        return _partition(evidence, k, part, documents[some], earlier, news[some], newest[some])
+
+    before = with_returned(before, previous.clusters, fixed, documents, space)
+    before, groups = around_fixed(fixed, before, weights, options.k, partition)
 
     votes = weights * _votes(evidence)[placed]
     lineage = trace(previous.clusters, before, groups, votes, tuning.stability)
@@ -134,7 +158,7 @@ def _votes(evidence: Evidence) -> Floats:
 def _previous_groups(evidence: Evidence) -> Ints:
     """Where the previous model puts the sample. Its centres mean nothing in the new space."""
     previous = evidence.previous
-    documents = _renumbered(evidence.sample.documents, evidence.previous_rows, len(previous.tags))
+    documents = _renumbered(evidence.previous_documents, evidence.previous_rows, len(previous.tags))
     points = previous.space.points(documents.indices, documents.indptr)
     rows = previous.clusters.locate(previous.space.with_words(points, evidence.sample.words))[0]
     return np.where(evidence.claimed < 0, rows, np.searchsorted(previous.ids, evidence.claimed))
@@ -142,13 +166,14 @@ def _previous_groups(evidence: Evidence) -> Ints:
 
 def _partition(
     evidence: Evidence,
+    k: int | None,
     cloud: WeightedPoints,
     documents: csr_array,
     before: Ints,
     news: Flags,
     newest: Flags,
 ) -> Ints:
-    k, tuning = evidence.options.k, evidence.options.tuning
+    tuning = evidence.options.tuning
     random = np.random.default_rng([evidence.options.seed % 2**64, evidence.seen])
     thorough = evidence.thorough or before.max() < 0
     effort = tuning.kmeans.thorough if thorough else tuning.kmeans.routine

@@ -6,7 +6,6 @@ import numpy as np
 
 from tagsim_core.arrays import Ints, Keys, looked_up
 from tagsim_core.corpus.corpus import Corpus
-from tagsim_core.kernels.geometry import lengths
 from tagsim_core.learner import Learner
 from tagsim_core.model import Assignments
 from tagsim_core.texts import Texts
@@ -69,7 +68,9 @@ class Reviser:
         if not len(rows) or not len(learner.model.ids) or not len(rows := self._misplaced(rows)):
             return None
         found = learner.predict(learner.tags_of(rows))
-        moved = (found.clusters >= 0) & (found.clusters != self._live(table.clusters[rows]))
+        # One that fits nowhere stays, unless an ignored tag may be what had put it there.
+        may_move = (found.clusters >= 0) | learner.corpus.ruled.holding_ignored(rows)
+        moved = may_move & (found.clusters != self._live(table.clusters[rows]))
         if not moved.any():
             return None
         rows, clusters = rows[moved], found.clusters[moved]
@@ -92,20 +93,20 @@ class Reviser:
         return rows
 
     def _misplaced(self, rows: Ints) -> Ints:
-        """Those that have no cluster, or that another centre fits clearly better."""
+        """Those that have no cluster, may have to leave theirs, or clearly fit another better."""
         table, placement = self._learner.corpus.table, self._learner.placement()
         model, points = placement.fitted, placement.points(table, rows)
         homes = self._live(table.clusters[rows])
         best, cosines, _ = model.clusters.locate(points)
         best = looked_up(model.ids, best)
         others = np.flatnonzero((best != homes) & (best >= 0) & (homes >= 0))
-        centres, points = placement.centres(homes[others]), points[others]
-        gains = cosines[others] - np.vecdot(points, centres) / lengths(points)
+        gains = cosines[others] - placement.cosines(points[others], homes[others])
         returning = best[others] == self._live(table.left[rows[others]] - 1)
         margins = np.where(returning, self._tuning.return_margin, self._tuning.margin)
         # A young cluster has no centre to compare with, and keeps its documents.
-        clear = others[(gains >= margins) & centres.any(axis=1)]
-        return np.append(rows[homes < 0], rows[clear])
+        clear = others[(gains >= margins) & placement.centres(homes[others]).any(axis=1)]
+        stranded = (best < 0) & self._learner.corpus.ruled.holding_ignored(rows)
+        return np.append(rows[(homes < 0) | stranded], rows[clear])
 
     def _live(self, clusters: Ints) -> Ints:
         return looked_up(self._learner.model.successors, clusters)

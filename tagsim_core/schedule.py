@@ -47,6 +47,8 @@ class Schedule:
         self._urgent = True
 
     def adopt(self, model: Model) -> None:
+        if model.rules != self._model.rules:
+            self._forget_marks()
         self._model = model
 
     def refitting(self) -> None:
@@ -81,16 +83,16 @@ class Schedule:
 
     def _forget_marks(self) -> None:
         self._marks = [self._mark()]
-        self._base = self._corpus.counts.tags
+        self._base = self._marks[0][0]
         self._marked = self._checked = self._corpus.seen
 
     def _mark(self) -> tuple[Floats, float]:
-        return self._corpus.counts.tags, self._corpus.decay.now
+        return self._corpus.ruled.rough_tags(), self._corpus.decay.now
 
     def _bursting(self) -> bool:
         """Whether tags that are no cluster's top tags have come far above their usual rate."""
         corpus, (then, time) = self._corpus, self._marks[0]
-        fresh = corpus.counts.tags.copy()
+        fresh = corpus.ruled.rough_tags().copy()
         fresh[: len(then)] -= then * 2 ** (time - corpus.decay.now)
         base = padded(self._base, len(fresh))
         if (sightings := self._news(fresh, base)) < self._tuning.burst_sightings:

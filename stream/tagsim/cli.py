@@ -21,6 +21,8 @@ COMMANDS = {
     "trends": "List what is rising, now or in each day, week or month.",
     "related": "List the tags that are similar to a tag.",
     "suggest": "Suggest more tags for a tag set.",
+    "synonyms": "Propose tags that could be each other's aliases.",
+    "curate": "Name, pin or merge clusters, and ignore or alias tags.",
     "evaluate": "Measure the quality of the clusters in a file.",
     "search": "Cluster and rank the results of a query.",
     "state": "Export or import what a service has learned.",

@@ -22,11 +22,11 @@ class Client:
     url: str
     token: str | None = field(default=None, repr=False)
 
-    def call(self, path: str, body: bytes | None = None) -> Any:
+    def call(self, path: str, body: bytes | None = None, method: str | None = None) -> Any:
         """Tries again after a 503, under one idempotency key, so nothing counts twice."""
-        key = uuid4().hex
+        key, method = uuid4().hex, method or ("GET" if body is None else "POST")
         for _ in range(ATTEMPTS):
-            status, answer = self._exchange(path, body, key)
+            status, answer = self._exchange(method, path, body, key)
             if status != 503:
                 break
             time.sleep(1)
@@ -43,7 +43,7 @@ class Client:
             )
         return list(self.call(path, b"[%b]" % b",".join(records)))
 
-    def _exchange(self, path: str, body: bytes | None, key: str) -> tuple[int, Any]:
+    def _exchange(self, method: str, path: str, body: bytes | None, key: str) -> tuple[int, Any]:
         headers = {"Content-Type": "application/json", "Idempotency-Key": key}
         if self.token:
             headers["Authorization"] = f"Bearer {self.token}"
@@ -51,7 +51,6 @@ class Client:
             url = urlsplit(self.url if "://" in self.url else f"http://{self.url}")
             connect = HTTPSConnection if url.scheme == "https" else HTTPConnection
             connection = connect(url.hostname or "", url.port, timeout=TIMEOUT_SECONDS)
-            method = "GET" if body is None else "POST"
             connection.request(method, url.path.rstrip("/") + path, body, headers)
             with connection.getresponse() as response:
                 return response.status, msgspec.json.decode(response.read())

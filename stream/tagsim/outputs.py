@@ -39,6 +39,8 @@ class Update(msgspec.Struct, omit_defaults=True, rename={"parent": "from"}):
     weight: float
     trend: float
     tags: list[WeightedTag]
+    name: str | None
+    pinned: bool
     model: int
     time: datetime
     document_time: datetime | None
@@ -120,4 +122,5 @@ def cluster_updates(
 def _gist(cluster: Cluster) -> object:
     """Every document moves every weight and trend a little, which is not worth an update."""
     rounded = f"{cluster.weight:.2g} {cluster.trend:.1f}"
-    return cluster.size, cluster.label, cluster.tags, rounded, cluster.trend == 1
+    curated = cluster.name, cluster.pinned
+    return cluster.size, cluster.label, cluster.tags, rounded, cluster.trend == 1, curated

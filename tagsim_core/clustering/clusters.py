@@ -9,6 +9,7 @@ import numpy as np
 
 from tagsim_core.arrays import Floats, Ints, rows_of
 from tagsim_core.clustering.labels import Profile, label
+from tagsim_core.clustering.parts import Parts
 from tagsim_core.clustering.young import Claims, Young
 from tagsim_core.kernels.geometry import nearest_two
 from tagsim_core.tuning import Tuning
@@ -45,6 +46,7 @@ class Clusters:
     """Against the model before."""
     young: list[Young] = field(default_factory=list)
     """Those founded since the refit, by ascending id. Their centres are zero."""
+    parts: Parts = field(default_factory=Parts)
     tuning: Tuning = field(default_factory=Tuning)
     """For benchmarks. It is not stored."""
 
@@ -54,12 +56,26 @@ class Clusters:
 
     def locate(self, points: Floats) -> tuple[Ints, Floats, Floats]:
         """For each point, the row of the centre that it fits, or -1, and its two best cosines."""
-        if len(self.ids) == len(self.young):
+        centres, owners = self._targets
+        if not len(owners):
             zeros = np.zeros(len(points), np.float32)
             return np.full(len(points), -1), zeros, zeros
-        rows, cosines, rivals = nearest_two(points, self.centres[self._older_rows], self.metric)
+        rows, cosines, rivals = nearest_two(
+            points, centres, self.metric, owners if len(self.parts.ids) else None
+        )
         fits = cosines >= self.min_similarity
-        return np.where(fits, self._older_rows[rows], -1), np.where(fits, cosines, 0), rivals
+        return np.where(fits, owners[rows], -1), np.where(fits, cosines, 0), rivals
+
+    @cached_property
+    def _targets(self) -> tuple[Floats, Ints]:
+        """The centres that take documents, and the row of each one's cluster."""
+        centres, rows = self.centres, np.arange(len(self.ids))
+        if len(self.parts.ids):
+            whole = ~np.isin(self.ids, self.parts.owners)
+            centres = np.concatenate([centres[whole], self.parts.centres])
+            rows = np.append(rows[whole], np.searchsorted(self.ids, self.parts.owners))
+        placed = centres.any(axis=1)
+        return centres[placed], rows[placed]
 
     def unexplained(self, unknown: Ints, bounds: Ints) -> Ints:
         """The documents that are too new for any centre, given the places of unknown tags."""
@@ -125,4 +141,5 @@ class Clusters:
             profiles=[*self.profiles[:row], [], *self.profiles[row:]],
             successors=np.insert(self.successors + (self.successors >= id), id, id),
             changes=[*changes, Change("created", id)],
+            parts=self.parts.without_id(id),
         )

@@ -14,10 +14,12 @@ from tagsim_core.corpus.counts import FADED, Counts, FrozenCounts
 from tagsim_core.corpus.decay import Decay
 from tagsim_core.corpus.document_table import DocumentTable, Rows
 from tagsim_core.corpus.history import NO_TIME, is_time
+from tagsim_core.corpus.ruled import Ruled
 from tagsim_core.corpus.vocabulary import Vocabulary, blanked
 from tagsim_core.documents import Documents
 from tagsim_core.kernels.incidence import incidence
 from tagsim_core.options import Options
+from tagsim_core.rules import TagRules
 
 
 @dataclass(frozen=True)
@@ -73,6 +75,8 @@ class Corpus:
         """By cluster id: the documents whose last assignment or revision named it."""
         self.weights: Floats = np.zeros(0)
         """The same, faded by age."""
+        self.ruled = Ruled(self, TagRules())
+        """How all this reads under the rules of the model in use."""
 
     def add(self, documents: Documents, pair_share: float = 1.0) -> Counted:
         """Count a batch. Below a `pair_share` of 1, a sample stands in for all in the pairs."""
@@ -119,6 +123,7 @@ class Corpus:
 
         A tag that no document holds any more is blank in the copy.
         """
+        ruled = self.ruled.rough_tags()
         pairs, counts = self.counts.pairs(), self.counts.tags
         rows = self.table.dump(self.decay.latest_time)
         spellings = self.vocabulary.spellings.copy()
@@ -134,15 +139,16 @@ class Corpus:
         )
 
         def finish() -> CorpusState:
-            held = np.append(counts >= FADED, False)
+            held = np.append(np.maximum(counts, ruled) >= FADED, False)
             for tags in blocks(rows.tags):
                 held[tags] = True
             return state(spellings=blanked(spellings, held[:-1]), pair_counts=pairs.triangle())
 
         return finish
 
-    def frozen_counts(self) -> FrozenCounts:
-        return FrozenCounts(self.vocabulary.spellings.copy(), self.counts.tags, self.counts.pairs())
+    def frozen_counts(self, ruled: Ruled | None = None) -> FrozenCounts:
+        tags, pairs = (ruled or self.ruled).counts()
+        return FrozenCounts(self.vocabulary.spellings.copy(), tags, pairs)
 
     @classmethod
     def restored(cls, options: Options, state: CorpusState) -> Self:

@@ -14,6 +14,8 @@ from tagsim_core.kernels.pair_matrix import among, between, with_documents
 
 # A count below this has faded, or is what rounding left of a deletion.
 FADED = 1e-3
+# A count below this is surely what rounding left.
+DELETED = 1e-9
 
 # Pairs cost the square of a document's length, so only so many of its tags make them.
 MAX_PAIRED_TAGS = 128
@@ -111,6 +113,12 @@ class Counts:
 
     def add_pairs(self, tags: Ints, bounds: Ints, weights: Floats) -> None:
         """Document `i` holds `tags[bounds[i]:bounds[i + 1]]`, with -1 for an evicted one."""
+        self.queue_pairs(tags, bounds, weights)
+        if self._backlog >= 1:
+            self.pairs().triangle()
+
+    def queue_pairs(self, tags: Ints, bounds: Ints, weights: Floats) -> None:
+        """Like `add_pairs`, but it never stops to sum them."""
         lengths = np.diff(bounds)
         self._changes.append(_Change(tags, lengths, weights, self._now))
         self._backlog += max(
@@ -118,8 +126,18 @@ class Counts:
             (len(tags) + len(lengths)) / MAX_WAITING_ENTRIES,
             1 / MAX_WAITING_CHANGES,
         )
-        if self._backlog >= 1:
-            self.pairs().triangle()
+
+    def widen(self, tags: int) -> None:
+        """Make room for tags that no document has brought."""
+        if len(self.tags) < tags:
+            self.tags = padded(self.tags, tags)
+            self.queue_pairs(np.zeros(0, np.int32), np.zeros(1, np.int32), np.zeros(0))
+
+    def branch(self) -> "Counts":
+        """A copy, which shares the work of summing the pairs so far."""
+        branch = Counts(self.tags, csr_array((0, 0)), self._now, self._max_pairs)
+        branch._pairs, branch._pairs_at = self.pairs(), self._pairs_at
+        return branch
 
     def pairs(self) -> Pairs:
         """Freeze the pair counts. This is quick: the work is in `Pairs.triangle`."""

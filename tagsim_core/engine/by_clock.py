@@ -92,7 +92,8 @@ class ByClock:
         )
         # Another worker's documents may be waiting for the next model.
         due = learner.due or outgrown(learner.model, newer, newer, learner.options)
-        return newer > 0 and (due or quiet or now - self._started_at > self._every)
+        due = newer > 0 and (due or quiet or now - self._started_at > self._every)
+        return due or learner.outdated
 
     def _longest_wait(self, waiting: int) -> float:
         """For documents that the model in use would fail. Otherwise 0."""

@@ -72,6 +72,8 @@ class Engine:
         self._learner, self._policy = learner, policy
         self._start, self._start_refit = start, start_refit
         self._refit: Task | None = None
+        self._known = learner.curation
+        """As the running refit has it."""
         self._pair_sums: Task | None = None
 
     def pieces(self, documents: Documents) -> Iterator[slice]:
@@ -99,11 +101,11 @@ class Engine:
         if due:
             self._pair_sums = self._start(counts.pairs().triangle)
 
-    def finish(self) -> Steps:
-        """The last refit of a stream, which searches longer."""
+    def finish(self, thorough: bool = True) -> Steps:
+        """One more refit, now. The last one of a stream is `thorough`: it searches longer."""
         yield from self._end_pair_sums()
         yield from self._adopt(inf)
-        self._refit = self._start_refit(self._learner.evidence(thorough=True))
+        self._begin_refit(thorough)
         yield from self._adopt(inf)
 
     def _end_pair_sums(self) -> Steps:
@@ -118,10 +120,14 @@ class Engine:
         # A running refit knows nothing of the waiting documents, so they may need a second one.
         for _ in range(2):
             if self._refit is None and self._policy.starts_refit(waiting):
-                self._refit = self._start_refit(self._learner.evidence())
+                self._begin_refit(False)
             if self._refit is None or (patience := self._policy.patience(waiting)) is None:
                 return
             yield from self._adopt(patience)
+
+    def _begin_refit(self, thorough: bool) -> None:
+        self._known = self._learner.curation
+        self._refit = self._start_refit(self._learner.evidence(thorough))
 
     def _adopt(self, patience: float) -> Steps:
         if self._refit and patience > 0:
@@ -130,6 +136,9 @@ class Engine:
             model, self._refit = self._refit.result(), None
             if model is None:
                 self._policy.failed()
+            elif self._learner.curation.overrules(self._known, model):
+                self._begin_refit(False)
+                yield from self._adopt(patience if patience == inf else 0)
             else:
                 self._learner.adopt(model)
                 yield self._learner.model

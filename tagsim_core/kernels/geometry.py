@@ -35,13 +35,18 @@ def nearest(points: Floats, centres: Floats, metric: str) -> tuple[Ints, Floats]
     return best, np.minimum(along / lengths(points), 1)
 
 
-def nearest_two(points: Floats, centres: Floats, metric: str) -> tuple[Ints, Floats, Floats]:
-    """As `nearest`, and then the best cosine with any other centre, or 0 if that is more."""
+def nearest_two(
+    points: Floats, centres: Floats, metric: str, owners: Ints | None = None
+) -> tuple[Ints, Floats, Floats]:
+    """As `nearest`, and then the best cosine with any other centre, or 0 if that is more.
+
+    With `owners`, the other centre has another owner.
+    """
     spans, each = lengths(centres), np.arange(len(points))
     along = points @ (centres / spans[:, None]).T
     best = (along if metric == "cosine" else along * spans - spans**2 / 2).argmax(axis=1)
     first, second = along[each, best], np.empty(len(points), np.float32)
-    along[each, best] = 0
+    along[(each, best) if owners is None else owners[best, None] == owners] = 0
     _row_maxima(along.astype(np.float32, copy=False).view(np.int32), second.view(np.int32))
     sizes = lengths(points)
     return best, np.minimum(first / sizes, 1), np.minimum(second / sizes, 1)

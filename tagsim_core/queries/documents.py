@@ -88,9 +88,12 @@ class Catalogue:
 
     def of_cluster(self, cluster: int, order: Order, limit: int, after: str | None) -> Members:
         """The members of a live cluster, with those of the clusters merged into it."""
-        ids, centre = np.flatnonzero(self.successors == cluster), np.array([cluster])
+        ids, clusters = np.flatnonzero(self.successors == cluster), self.placement.fitted.clusters
         rows = rows_holding(self.table.clusters, ids, self._live)
-        return self._page(rows, self.placement.centres(centre)[0], order, limit, after)
+        centres = unit(clusters.parts.centres[clusters.parts.owners == cluster])
+        if not len(centres):
+            centres = self.placement.centres(np.array([cluster]))
+        return self._page(rows, centres, order, limit, after)
 
     def of_story(self, story: int, order: Order, limit: int, after: str | None) -> Members:
         """The members of a story or its successor, with those of the stories merged into it."""
@@ -107,7 +110,7 @@ class Catalogue:
             return []
         rows = self._candidates(target, CANDIDATES + 4 * limit)
         rows = self._listed(rows[rows != own[0]])
-        cosines = self._cosines(rows, target)
+        cosines = self._cosines(rows, target[None])
         best = np.lexsort((-self.table.times[rows], -cosines))[:limit]
         best = best[cosines[best] > 0]
         return self._described(rows[best], cosines[best])
@@ -124,16 +127,17 @@ class Catalogue:
         return rows[self.table.ids.lengths(rows) > 0]
 
     def _page(
-        self, rows: Ints, centre: Floats | None, order: Order, limit: int, after: str | None
+        self, rows: Ints, centres: Floats | None, order: Order, limit: int, after: str | None
     ) -> Members:
+        """A member's similarity is to the nearest of the centres: a merged cluster has several."""
         if not len(rows := self._listed(rows)):
             return Members(documents=[], next=None)
-        if centre is not None and not centre.any():
-            centre = unit(unit(self._points(rows[-MEAN_OF:])).sum(axis=0, keepdims=True))[0]
+        if centres is not None and not centres.any():
+            centres = unit(unit(self._points(rows[-MEAN_OF:])).sum(axis=0, keepdims=True))
         scores = (
             self.table.times[rows]
-            if centre is None or order == "newest"
-            else self._cosines(rows, centre)
+            if centres is None or order == "newest"
+            else self._cosines(rows, centres)
         )
         if after:
             score, key = _CURSOR.unpack(bytes.fromhex(after))
@@ -147,7 +151,7 @@ class Catalogue:
         best = np.lexsort((self.table.keys[rows], scores))[::-1][:limit]
         if is_cut:
             cursor = _CURSOR.pack(scores[best[-1]], self.table.keys[rows[best[-1]]]).hex()
-        similarities = None if centre is None else self._cosines(rows[best], centre)
+        similarities = None if centres is None else self._cosines(rows[best], centres)
         return Members(documents=self._described(rows[best], similarities), next=cursor)
 
     def _candidates(self, target: Floats, count: int) -> Ints:
@@ -173,12 +177,13 @@ class Catalogue:
     def _points(self, rows: Ints) -> Floats:
         return self.placement.points(self.table, rows)
 
-    def _cosines(self, rows: Ints, target: Floats) -> Floats:
-        """Rounded, so that documents with the same tags in another order are equal."""
+    def _cosines(self, rows: Ints, targets: Floats) -> Floats:
+        """To the nearest target. Rounded, so that the order of tags does not matter."""
         cosines = np.zeros(len(rows))
         for start in range(0, len(rows), ROWS_AT_ONCE):
             points = self._points(rows[start : start + ROWS_AT_ONCE])
-            cosines[start : start + ROWS_AT_ONCE] = np.vecdot(points, target) / lengths(points)
+            along = np.vecdot(points, targets[:, None]).max(axis=0)
+            cosines[start : start + ROWS_AT_ONCE] = along / lengths(points)
         return cosines.round(5).clip(-1, 1)
 
     def _described(

@@ -64,7 +64,11 @@ class Archive:
         authors[len(table.forgotten.times) :] = table.authors[rows].view(np.int64)
         rows = rows[np.cumsum(table.lengths(rows)[::-1])[::-1] <= MAX_TAGS]
         return cls(
-            learner.current(), cells, len(authors) - len(rows), authors, learner.tags_of(rows)
+            learner.current(),
+            cells,
+            len(authors) - len(rows),
+            authors,
+            learner.model.rules.apply(learner.tags_of(rows)),
         )
 
     def risers(self, step: str, limit: int) -> list[Trend]:

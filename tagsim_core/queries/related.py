@@ -13,6 +13,7 @@ from tagsim_core.corpus.counts import FADED, FrozenCounts, jaccard_of
 from tagsim_core.corpus.vocabulary import Vocabulary, blanked
 from tagsim_core.learner import Learner
 from tagsim_core.model import Model
+from tagsim_core.queries.synonyms import Synonym, synonyms
 
 # For each tag asked for, this many candidates are weighed.
 CANDIDATES = 20
@@ -85,8 +86,8 @@ class Neighbours:
     @classmethod
     def of(cls, learner: Learner, model: Model) -> Self:
         """It answers in any thread. The first answer may take long, to sum the pairs."""
-        counts = learner.corpus.counts
-        return cls(learner.corpus.vocabulary, counts.tags, counts.pairs().between, model)
+        tags, pairs = learner.corpus.ruled.counts()
+        return cls(learner.corpus.vocabulary, tags, pairs.between, model)
 
     def report(self, tag: str, limit: int) -> TagReport | None:
         """A tag's count and nearest tags, or None if no document holds it."""
@@ -129,12 +130,15 @@ class Neighbours:
         ids = np.append(whole, parts[_largest(self._counts[parts], limit)])[:limit]
         return [(self._vocabulary.spellings[id], _count(self._counts[id])) for id in ids]
 
+    def synonyms(self) -> list[Synonym]:
+        return synonyms(self._vocabulary.spellings, self._counts, self._partners)
+
     def knows(self, tags: Sequence[str]) -> bool:
         """Whether any document holds one of them."""
         return len(self._counted(tags)) > 0
 
     def _counted(self, tags: Sequence[str]) -> Ints:
-        return self._held(np.unique(self._vocabulary.find(tags)))
+        return self._held(np.unique(self._vocabulary.find(self._model.rules.renamed(tags))))
 
     def _held(self, ids: Ints) -> Ints:
         ids = ids[(ids >= 0) & (ids < len(self._counts))]

@@ -17,7 +17,7 @@ def live_rows(learner: Learner) -> Ints:
 def tag_documents(learner: Learner, tags: Sequence[str]) -> list[int]:
     """How many documents hold each tag. Unlike its count, this does not fade."""
     corpus = learner.corpus
-    held = corpus.table.tags(live_rows(learner))[0]
+    held = corpus.ruled.tags(*corpus.table.tags(live_rows(learner)))[0]
     counts = np.bincount(held + 1, minlength=len(corpus.vocabulary) + 1)[1:]
     documents: list[int] = looked_up(counts, corpus.vocabulary.find(tags), 0).tolist()
     return documents
@@ -25,7 +25,7 @@ def tag_documents(learner: Learner, tags: Sequence[str]) -> list[int]:
 
 def tag_history(learner: Learner, tag: str) -> History:
     rows, [id] = live_rows(learner), learner.corpus.vocabulary.find([tag])
-    held, bounds = learner.corpus.table.tags(rows)
+    held, bounds = learner.corpus.ruled.tags(*learner.corpus.table.tags(rows))
     return _history(learner, rows[rows_of(np.flatnonzero((held == id) & (id >= 0)), bounds)])
 
 

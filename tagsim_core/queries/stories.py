@@ -1,5 +1,6 @@
 """Stories as people see them: label, tags, size, trend, cluster and times."""
 
+from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from typing import Any, Self
@@ -12,6 +13,9 @@ from tagsim_core.learner import Learner
 from tagsim_core.queries.rates import RISING
 from tagsim_core.queries.summary import WeightedTag
 from tagsim_core.queries.trends import observe, trends_among
+from tagsim_core.rules import TagRules
+from tagsim_core.spelling import tag_key
+from tagsim_core.stories.tracker import StoryTracker
 from tagsim_core.tagsets import TagSets
 from tagsim_core.tuning import Labelling
 
@@ -106,9 +110,9 @@ def current_stories(learner: Learner) -> StoryList:
     """A story's trend is measured as a cluster's is."""
     if not learner.stories:
         return StoryList(next_id=learner.next_story)
-    table, spellings = learner.stories.table, learner.stories.vocabulary.spellings
+    table, rules = learner.stories.table, learner.model.rules
     slots = np.argsort(table.stories["id"])[len(table.stories) - int(table.clock["open"][0]) :]
-    stories, (terms, weights) = table.stories[slots], table.top_terms(TAGS)
+    stories, (tags, weights) = table.stories[slots], _top_tags(learner.stories, slots, rules)
     listed = stories["size"] >= learner.options.tuning.stories.support
 
     seen = observe(learner)
@@ -123,8 +127,8 @@ def current_stories(learner: Learner) -> StoryList:
         trends=np.round(trends, 2),
         clusters=_most_common(rows, learner.clusters_now(seen.rows), len(slots)),
         times=np.column_stack([stories["first_time"], stories["last_time"]]),
-        tags=[spellings[term] if term >= 0 else "" for term in terms[slots].ravel().tolist()],
-        weights=weights[slots].astype(np.float32),
+        tags=tags,
+        weights=weights.astype(np.float32),
         listed=listed,
         merged=table.merged["id"].copy(),
         into=table.merged["into"].copy(),
@@ -135,6 +139,23 @@ def current_stories(learner: Learner) -> StoryList:
     unseen = np.setdiff1d(np.arange(len(slots)), rows)
     found.clusters[unseen] = learner.predict(TagSets.of(list(map(found.terms, unseen)))).clusters
     return found
+
+
+def _top_tags(tracker: StoryTracker, slots: Ints, rules: TagRules) -> tuple[list[str], Floats]:
+    """`TAGS` for each of these stories, and their weights. A story may be older than a rule."""
+    spellings = tracker.vocabulary.spellings
+    terms, weights = tracker.table.top_terms(2 * TAGS if rules else TAGS)
+    terms, weights = terms[slots], weights[slots]
+    tags = [spellings[term] if term >= 0 else "" for term in terms[:, :TAGS].ravel().tolist()]
+    ruled = tracker.vocabulary.find(list(rules.names))
+    for row in np.flatnonzero(np.isin(terms, ruled[ruled >= 0]).any(axis=1)):
+        totals, names = Counter[str](), dict[str, str]()
+        for term, weight in zip(terms[row].tolist(), weights[row].tolist(), strict=True):
+            if term >= 0 and (name := rules.name(spellings[term])):
+                totals[names.setdefault(tag_key(name), name)] += weight
+        best = [*totals.most_common(TAGS), *[("", 0)] * TAGS][:TAGS]
+        tags[row * TAGS : (row + 1) * TAGS], weights[row, :TAGS] = zip(*best, strict=True)
+    return tags, weights[:, :TAGS]
 
 
 def _most_common(groups: Ints, values: Ints, count: int) -> Ints:

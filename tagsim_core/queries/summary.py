@@ -8,11 +8,9 @@ import numpy as np
 
 from tagsim_core.arrays import Floats, Ints, looked_up, padded
 from tagsim_core.clustering.labels import label
+from tagsim_core.corpus.counts import DELETED
 from tagsim_core.learner import Learner
 from tagsim_core.model import Model
-
-# What rounding leaves of a count once its documents are deleted.
-DELETED = 1e-9
 
 
 @dataclass(frozen=True)
@@ -32,6 +30,9 @@ class Cluster:
     trend: float
     """How many times its usual rate it has at least, or below 1 at most. 1 is steady."""
     tags: list[WeightedTag]
+    name: str | None
+    """What someone has called it."""
+    pinned: bool
 
 
 def summarise(model: Model, learner: Learner, trends: Mapping[int | None, float]) -> list[Cluster]:
@@ -46,6 +47,8 @@ def summarise(model: Model, learner: Learner, trends: Mapping[int | None, float]
             round(float(weights[id]), 2),
             trends.get(id, 1.0),
             [WeightedTag(tag, round(weight, 4)) for tag, weight in profile],
+            learner.curation.names.get(id),
+            id in learner.curation.pinned,
         )
         for id, name, profile in zip(model.ids.tolist(), model.labels, model.profiles, strict=True)
     ]
@@ -57,7 +60,7 @@ def last_state(cluster: Cluster, model: Model, learner: Learner) -> Cluster:
     if model.successors[cluster.cluster] >= 0:
         return cluster
     corpus, names = learner.corpus, [tag.tag for tag in cluster.tags]
-    counts = looked_up(corpus.counts.tags, corpus.vocabulary.find(names), 0)
+    counts = looked_up(corpus.ruled.rough_tags(), corpus.vocabulary.find(names), 0)
     tags = list(compress(cluster.tags, counts > DELETED))
     if len(tags) == len(names):
         return cluster

@@ -82,7 +82,7 @@ def current_trends(learner: Learner) -> Trends:
     sizes = by_successor(learner.model, corpus.sizes)
     found = [one for one in found if one.cluster is not None and sizes[one.cluster]]
     if seen.windows[0]:
-        tags = corpus.table.tags(seen.rows, TAGS_PER_DOCUMENT)
+        tags = corpus.ruled.tags(*corpus.table.tags(seen.rows, TAGS_PER_DOCUMENT))
         found += _trends(seen, *tags, corpus.vocabulary.spellings)
     return Trends(found, seen.usual_pause).after(0)
 

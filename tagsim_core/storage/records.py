@@ -96,6 +96,13 @@ class YoungRecord(Struct):
     shares: list[float]
 
 
+class PartsRecord(Struct):
+    ids: Array = field(default_factory=lambda: np.zeros(0, "i4"))
+    owners: Array = field(default_factory=lambda: np.zeros(0, "i4"))
+    centres: Array = field(default_factory=lambda: np.zeros((0, 0), "f4"))
+    released: dict[int, int] = {}
+
+
 class ClustersRecord(Struct):
     metric: str
     min_similarity: float
@@ -108,6 +115,40 @@ class ClustersRecord(Struct):
     successors: Array
     changes: list[ChangeRecord]
     young: list[YoungRecord]
+    parts: PartsRecord = field(default_factory=PartsRecord)
+
+
+class RulesRecord(Struct):
+    names: dict[str, str | None] = {}
+
+
+class ReceiptRecord(Struct):
+    edit: str
+    cluster: int | None
+    refusal: str | None
+    reason: str
+
+
+class CurationRecord(Struct):
+    names: dict[int, str] = {}
+    pinned: list[int] = []
+    merges: dict[int, int] = {}
+    rules: dict[str, str | None] = {}
+    options: dict[str, str | None] = {}
+    edits: int = 0
+    receipts: list[ReceiptRecord] = []
+
+
+class EditRecord(Struct):
+    action: str
+    cluster: int
+    name: str | None
+    pinned: bool | None
+    into: int
+    tag: str
+    alias: str | None
+    id: str
+    after: int
 
 
 class ModelRecord(Struct):
@@ -115,6 +156,7 @@ class ModelRecord(Struct):
     seen: int
     space: SpaceRecord
     clusters: ClustersRecord
+    rules: RulesRecord = field(default_factory=RulesRecord)
 
 
 class TrackerRecord(Struct):
@@ -135,6 +177,7 @@ class SnapshotRecord(Struct):
     model: ModelRecord
     stories: TrackerRecord | None = None
     next_story: int = 1
+    curation: CurationRecord = field(default_factory=CurationRecord)
     cursor: CursorRecord = field(default_factory=CursorRecord)
     offsets: dict[int, int] = {}
     gathered: list[list[str]] = []
@@ -195,6 +238,7 @@ class DocumentsEntryRecord(EntryRecord, tag="documents"):
     model: int = 0
     partitions: list[int] = []
     moves: MovesRecord | None = None
+    edit: EditRecord | None = None
 
 
 class BlobRecord(Struct):
@@ -217,9 +261,11 @@ class ClusterRecord(Struct):
     weight: float
     trend: float
     tags: list[WeightedTagRecord]
+    name: str | None = None
+    pinned: bool = False
 
 
-class UpdateRecord(ClusterRecord):
+class UpdateRecord(ClusterRecord, kw_only=True):
     event: str
     model: int
     time: datetime
@@ -267,3 +313,4 @@ class HeadRecord(Struct):
     last_document: float = 0.0
     stories: StoryListRecord | None = None
     cursor: CursorRecord | None = None
+    curation: CurationRecord = field(default_factory=CurationRecord)

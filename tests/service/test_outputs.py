@@ -14,7 +14,7 @@ from tests.support.documents import batch_of
 
 
 def cluster(id, size=1):
-    return Cluster(id, f"label{id}", size, size, 1.0, [])
+    return Cluster(id, f"label{id}", size, size, 1.0, [], None, False)
 
 
 def model_with(successors, changes=()):

@@ -48,7 +48,8 @@ def call(service, method, route, path=None, body=None, headers=AUTHORISED):
 def service(tmp_path_factory):
     service = Service(tmp_path_factory.mktemp("openapi"), env={"TAGSIM_TOKEN": "sesame"})
     try:
-        assert call(service.ready(), "POST", "/api/documents", body=topical(600)) == 200
+        documents = [*topical(600), {"tags": ["bread-2"]}]
+        assert call(service.ready(), "POST", "/api/documents", body=documents) == 200
         yield service
     finally:
         service.kill()
@@ -72,7 +73,10 @@ def test_it_is_served(service, path):
     assert service.request("GET", path, headers=AUTHORISED)[1] == DESCRIPTION
 
 
-@pytest.mark.parametrize(("method", "route"), OPERATIONS)
+CHANGES = [key for key in OPERATIONS if key[0] != "GET" and "{" in key[1]]
+
+
+@pytest.mark.parametrize(("method", "route"), [key for key in OPERATIONS if key not in CHANGES])
 def test_every_operation_answers_as_described(service, method, route):
     operation, body = OPERATIONS[method, route], None
     if method == "POST":
@@ -85,6 +89,19 @@ def test_every_operation_answers_as_described(service, method, route):
     assert call(service, method, route, path, body) == 200
     is_open = operation.get("security") == []
     assert call(service, method, route, path, body, headers={}) == (200 if is_open else 401)
+
+
+def test_every_change_and_its_undoing_answer_as_described(service):
+    assert len(CHANGES) == 5
+    for method, route in CHANGES:
+        body = None
+        if method != "DELETE":
+            content = OPERATIONS[method, route]["requestBody"]["content"]["application/json"]
+            check(content["schema"], body := content["example"])
+        path = route.format(id=2 if "merge" in route else 1, tag="bread1")
+        assert call(service, method, route, path, body, headers={}) == 401
+        assert call(service, method, route, path, body) == 200
+        assert call(service, "GET", "/api/curation") == 200
 
 
 @pytest.mark.parametrize(

@@ -57,7 +57,7 @@ class Where:
     @cached_property
     def _queries(self) -> "Queries":
         """Of the folder, which is read once."""
-        from tagsim.inputs.validation.renaming import Renaming
+        from tagsim.inputs.validation.renaming import renaming
         from tagsim.state.folder import open_folder
         from tagsim.state.schema import Head
         from tagsim.state.transfer import load
@@ -69,9 +69,11 @@ class Where:
         with open_folder(cast(Path, self.state), write=False) as store:
             loaded = asyncio.run(load(store))
         # As of the last document, however long ago that was.
-        head = Head(loaded.learner.options, last_arrival=time.time())
+        head = Head(
+            loaded.learner.options, last_arrival=time.time(), curation=loaded.learner.curation
+        )
         leader = Leader(None, loaded, head, ByCount(loaded.learner), time, Announcing())
-        return Queries(leader, Renaming(self.aliases, self.ignored_tags).renamed)
+        return Queries(leader, renaming(self.aliases, self.ignored_tags).renamed)
 
 
 where_options = bundle("where", Where, state_option, url_option, token_option)

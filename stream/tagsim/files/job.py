@@ -18,6 +18,7 @@ from tagsim.files.progress import Tally
 from tagsim.files.run import Run, covering
 from tagsim.files.table_files import open_text
 from tagsim.inputs.options import InputOptions
+from tagsim.inputs.validation.renaming import renaming
 from tagsim.outputs import Assigned, json_lines
 from tagsim.processes import reduce_garbage_collection
 from tagsim.state.folder import open_folder
@@ -65,6 +66,8 @@ class ClusterJob:
             state = (
                 complete(State.recover(store, head, options)) if store else State(Learner(options))
             )
+            if store:
+                state.apply_options(renaming(self.inputs.aliases, self.inputs.ignored_tags))
 
             # Answers that are stored, or whose input is gone, must outlast a later failure.
             live = stream and (bool(self.state) or not can_be_read_again(self.files))

@@ -16,6 +16,7 @@ from tagsim.worker.announcer import Announcing
 from tagsim.worker.leader import Leader
 from tagsim.worker.revising import add_revisions
 from tagsim.worker.role import assign
+from tagsim_core.curation.edits import Edit
 from tagsim_core.engine.by_count import ByCount
 from tagsim_core.options import HalfLife, Options
 from tagsim_core.revisions import Reviser
@@ -97,11 +98,23 @@ class Run:
             self.answer(Assigned(batch.ids, batch.documents.deleted, found), batch.documents.fields)
         return leader.head
 
+    async def curate(self, edit: Edit) -> Leader:
+        """Make or refuse an edit. If it needs a new model, the documents follow that."""
+        leader = self._leader(self.store)
+        await leader.submit(edit)
+        await self._commit(leader, Commit())
+        if await leader.refit_if_outdated():
+            await self._revise(leader)
+            await self._commit(leader, Commit(), announce=True)
+        await leader.finish()
+        return leader
+
     def _leader(self, store: Store | None) -> Leader:
         when = Announcing(trends=bool(self.announce), eager_stories=bool(self.announce_stories))
         return Leader(store, self.state, self.head, ByCount(self.state.learner), self.clock, when)
 
     async def _learn(self, leader: Leader, batches: Iterable[Batch]) -> None:
+        await leader.refit_if_outdated()
         for batch in batches:
             for rows in leader.pieces(batch.documents):
                 commit, piece = Commit(), batch.part(rows.start, rows.stop)

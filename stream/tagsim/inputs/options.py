@@ -71,9 +71,9 @@ class InputOptions:
 
             language_of(self.language)
         if self.aliases:
-            from tagsim.inputs.validation.renaming import Renaming
+            from tagsim.inputs.validation.renaming import renaming
 
-            Renaming(self.aliases, self.ignored_tags)
+            renaming(self.aliases, self.ignored_tags)
 
     @property
     def separator(self) -> str | None:

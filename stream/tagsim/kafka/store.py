@@ -187,7 +187,9 @@ class KafkaStore:
 
     async def commit(self, commit: Commit, cursor: Cursor) -> Cursor:
         writer, name = self._writer, uuid4().hex
-        assert writer, "a worker without partitions has nothing to commit"
+        if not writer:
+            await self._send_edit(name, commit)
+            return cursor
         journal, head = (
             self._partition(StatePartition.JOURNAL),
             self._partition(StatePartition.HEAD),
@@ -253,6 +255,13 @@ class KafkaStore:
             # 4. Commit. If this fails, nobody knows the outcome until the id is fenced.
             await producer.commit_transaction()
         return sent
+
+    async def _send_edit(self, name: str, commit: Commit) -> None:
+        """It needs no transaction, since the leader handles an edit once however often it comes."""
+        assert commit.entry and commit.entry.edit, "a worker without partitions has no documents"
+        records = {self._partition(StatePartition.JOURNAL): chunks(name, encode(commit.entry))}
+        async with clients.producer(self._kafka) as producer:
+            await send(producer, records, clients.DEADLINE)
 
     async def _writers_to_restate(self) -> tuple[Writers, int | None]:
         """Once the writers' partition is long: what its older part holds, and where that ends."""

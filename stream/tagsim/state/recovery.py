@@ -14,12 +14,14 @@ from tagsim.state.schema import Cursor, Entry, Head, Offsets, Publication, Snaps
 from tagsim.state.store import Commit, Store
 from tagsim.story_outputs import StoryUpdate, story_updates
 from tagsim_core.clustering.labels import label
+from tagsim_core.curation.edits import Edit
 from tagsim_core.learner import Learner
 from tagsim_core.model import Model
 from tagsim_core.options import Options
 from tagsim_core.queries.stories import StoryList, current_stories
 from tagsim_core.queries.summary import last_state, summarise
 from tagsim_core.queries.trends import MIN_PAUSE, Trends, current_trends
+from tagsim_core.rules import TagRules
 
 KEPT_EVENTS = 100
 
@@ -59,6 +61,8 @@ class State:
     """A value of `learner.seen`. The tags of documents removed until then have left the store."""
     models: dict[int, int] = field(default_factory=dict)
     """By input partition: the earliest model that a follower which owns it may still use."""
+    edits: list[Edit] = field(default_factory=list)
+    """For the leader's next commit. Those from the journal may have been handled already."""
     _trends: Trends = Trends()
     _trends_of: tuple[int, Model] | None = None
     _stories: StoryList = field(default_factory=StoryList)
@@ -99,7 +103,12 @@ class State:
             if model.number > state.learner.model.number:
                 state.learner.adopt(model)
         state.learner.resume(head.young)
+        state.learner.curate(head.curation)
         return state
+
+    def apply_options(self, rules: TagRules) -> None:
+        """Let `--alias` and `--ignore-tag` apply to what was already learned."""
+        self.learner.curate(self.learner.curation.with_options(rules.names))
 
     @property
     def has_removed_tags(self) -> bool:
@@ -125,6 +134,8 @@ class State:
             learner.replay(documents, *given, found=found, model=entry.model)
         if entry.moves:
             entry.moves.apply(learner.corpus)
+        if entry.edit:
+            self.edits.append(entry.edit)
         self.models |= dict.fromkeys(entry.partitions, entry.model)
         self.note(entry, entry.offsets)
 
@@ -193,6 +204,7 @@ class State:
             events=events[-KEPT_EVENTS:],
             young=model.clusters.young,
             trends=list(trends.found),
+            curation=self.learner.curation,
         )
         return fresh, updates
 

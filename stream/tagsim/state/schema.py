@@ -8,6 +8,8 @@ import numpy as np
 from tagsim.outputs import Update
 from tagsim_core.arrays import Ints
 from tagsim_core.clustering.young import Young
+from tagsim_core.curation.curation import Curation
+from tagsim_core.curation.edits import Edit
 from tagsim_core.documents import Documents
 from tagsim_core.learner import LearnerState
 from tagsim_core.model import Model
@@ -62,6 +64,8 @@ class Entry:
     """Of the input. No later entry from their owner has an earlier model."""
     moves: Moves | None = None
     """Revisions, which come after the documents."""
+    edit: Edit | None = None
+    """A change to the curation, on its way from a follower to the leader."""
 
     @classmethod
     def empty(cls) -> Self:
@@ -107,3 +111,4 @@ class Head:
     """The stories are as of this much of the journal, or more."""
     last_document: float = 0.0
     """When the last document came, by the wall clock, even if it was a lone one."""
+    curation: Curation = field(default_factory=Curation)

@@ -48,14 +48,14 @@ class Api:
     """The handlers. They raise aiohttp's errors and `Unavailable`, which become JSON answers."""
 
     def __init__(self, worker: Worker, searcher: Searcher) -> None:
-        self._worker, self._searcher = worker, searcher
-        self._bodies, self._maps = Bodies(), MapCache()
+        self.worker, self._searcher = worker, searcher
+        self.bodies, self._maps = Bodies(), MapCache()
 
     @property
     def queries(self) -> Queries:
-        if self._worker.role is None:
+        if self.worker.role is None:
             raise Unavailable("the worker has not loaded its state yet")
-        return Queries(self._worker.role, self._worker.decoder.renamed)
+        return Queries(self.worker.role, self.worker.decoder.renamed)
 
     @route("/", "getPage", TEXT, media="text/html")
     async def page(self, _: web.Request) -> web.Response:
@@ -71,29 +71,29 @@ class Api:
     @route("/metrics", "getMetrics", TEXT, media="text/plain", public=True)
     async def metrics(self, request: web.Request) -> web.StreamResponse:
         """Metrics for Prometheus; those that hold tags need the token"""
-        return await serve_metrics(request, self._worker.metrics.registry)
+        return await serve_metrics(request, self.worker.metrics.registry)
 
     @route("/healthz", "getHealth", Health, refusals=[503], public=True)
     async def health(self, _: web.Request) -> web.Response:
         """Whether the loop is making progress"""
-        if self._worker.healthy:
+        if self.worker.healthy:
             return respond(Health(True))
         return respond(Health(False, "the loop has stopped making progress"), 503)
 
     @route("/readyz", "getReadiness", Readiness, refusals=[503], public=True)
     async def readiness(self, _: web.Request) -> web.Response:
         """Whether the worker is taking documents"""
-        if self._worker.ready.is_set():
+        if self.worker.ready.is_set():
             return respond(Readiness(True))
         return respond(Readiness(False, "recovering, or waiting for the broker"), 503)
 
     @route("/api/status", "getStatus", Status)
     async def status(self, _: web.Request) -> web.Response:
         """The worker's state and totals"""
-        role = self._worker.role
+        role = self.worker.role
         return respond(
             {
-                "ready": self._worker.ready.is_set(),
+                "ready": self.worker.ready.is_set(),
                 "role": role and role.name,
                 "documents": role and role.documents,
                 "clusters": role and len(role.model.ids),
@@ -111,44 +111,44 @@ class Api:
     @route("/api/assign", "assignDocuments", either(ref("Assignment"), OUTCOMES), body=DOCUMENTS)
     async def assign(self, request: web.Request) -> web.Response:
         """Assign without learning: one assignment for one document, or else an array"""
-        body = await self._bodies.read(request)
-        async with self._bodies.turn(body):
+        body = await self.bodies.read(request)
+        async with self.bodies.turn(body):
             batch = await self._decode(body, str)
             records = predict(self.queries.role, batch).records()
             if len(records) == 1 and not batch.rejections and not body.lstrip().startswith(b"["):
                 return respond(records[0])
-            return self._bodies.sending(_outcomes(batch, records))
+            return self.bodies.sending(_outcomes(batch, records))
 
     @route("/api/documents", "addDocuments", OUTCOMES, body=DOCUMENTS, headers=[RETRY_KEY])
     async def documents(self, request: web.Request) -> web.Response:
         """Add, edit or delete documents; answers in order, once they are durable"""
         key = request.headers.get(IDEMPOTENCY_KEY) or uuid4().hex
-        body = await self._bodies.read(request)
+        body = await self.bodies.read(request)
         name = cache(partial(_post_name, key, body))
         # Before the turn, so that posts to a worker that is not ready hold up no other request.
-        await self._worker.wait_until_ready()
-        async with self._bodies.turn(body):
+        await self.worker.wait_until_ready()
+        async with self.bodies.turn(body):
             batch = await self._decode(body, lambda index: f"{name()}:{index}")
             try:
-                assignments = await self._worker.submit(batch)
+                assignments = await self.worker.submit(batch)
             except Unavailable as error:
                 return _retry_with(key, error)
-            return self._bodies.sending(_outcomes(batch, assignments))
+            return self.bodies.sending(_outcomes(batch, assignments))
 
     @route("/api/search", "clusterResults", ref("SearchAnswer"), body=SEARCH)
     async def search(self, request: web.Request) -> web.Response:
         """Cluster and rank a query's results; several queries answer with one line each"""
         try:
-            answer = await self._searcher.answer(await self._bodies.read(request))
+            answer = await self._searcher.answer(await self.bodies.read(request))
         except BadRequest as error:
             return respond({"error": str(error)}, 413 if isinstance(error, TooLarge) else 400)
-        return self._bodies.sending(web.Response(body=answer, content_type="application/json"))
+        return self.bodies.sending(web.Response(body=answer, content_type="application/json"))
 
     async def _decode(self, body: bytes, place: Callable[[int], str]) -> Batch:
         """In a thread if it may take long, so that other requests are answered meanwhile."""
-        decoder = self._worker.decoder
+        decoder = self.worker.decoder
         try:
-            with self._worker.metrics.decode_seconds.time():
+            with self.worker.metrics.decode_seconds.time():
                 if len(body) <= SMALL_BODY_BYTES and not decoder.uses_registry:
                     return decoder.decode_body(body, place)
                 return await asyncio.to_thread(decoder.decode_body, body, place)

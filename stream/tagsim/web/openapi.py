@@ -17,6 +17,7 @@ REFUSALS = {
     403: "The request came from another site's page, or under a foreign host name.",
     404: "There is no such thing.",
     408: "The body stopped arriving.",
+    409: "The change conflicts with a pin, a merge or a rule.",
     410: "The cluster was retired.",
     413: f"No body may pass {MAX_BODY_BYTES // 2**20} MiB or {MAX_BODY_RECORDS:,} records.",
     503: "The worker cannot answer now. Send the request again, with this answer's "
@@ -52,7 +53,7 @@ def _operation(route: Route, answer: Json) -> Json:
     refusals = [403, *route.refusals] + [401] * (not route.public)
     refusals += [400, 408, 413, 503] if route.body else []
     responses = {"200": _response("OK", answer, route.media)}
-    for code in sorted(refusals):
+    for code in sorted(set(refusals)):
         # A probe answers in its own shape, whether or not all is well.
         is_probe = route.public and code == 503
         responses[str(code)] = _response(REFUSALS[code], answer if is_probe else ref("Error"))
@@ -62,7 +63,8 @@ def _operation(route: Route, answer: Json) -> Json:
         *route.headers,
     ]
     if route.body:
-        content = {"application/json": route.body, "application/x-ndjson": {"schema": TEXT}}
+        lines = {} if route.verb else {"application/x-ndjson": {"schema": TEXT}}
+        content = {"application/json": route.body, **lines}
         operation["requestBody"] = {"required": True, "content": content}
     return operation | ({"security": []} if route.public else {})
 

@@ -29,6 +29,8 @@ class Route:
     parameters: Sequence[Parameter] = ()
     body: Json | None = None
     """Its schema and an example. A route with a body takes POST, and any other GET."""
+    verb: str | None = None
+    """The method, if it is another."""
     headers: Sequence[Json] = ()
     media: str = "application/json"
     public: bool = False
@@ -36,7 +38,7 @@ class Route:
 
     @property
     def method(self) -> str:
-        return "POST" if self.body else "GET"
+        return self.verb or ("POST" if self.body else "GET")
 
 
 ROUTES: list[Route] = []

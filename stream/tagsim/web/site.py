@@ -5,6 +5,7 @@ from functools import partial
 
 from aiohttp import web
 
+from tagsim.web import curation as curation  # It adds its routes.
 from tagsim.web.api import Api
 from tagsim.web.guard import guard, is_loopback, json_errors
 from tagsim.web.page import static_routes

@@ -15,6 +15,7 @@ from tagsim.state.store import Commit, SharedStore, Trimmed
 from tagsim.worker.learner_replica import LearnerReplica
 from tagsim.worker.story_replica import StoryReplica
 from tagsim_core.arrays import Ints
+from tagsim_core.curation.edits import Edit
 from tagsim_core.documents import Documents
 from tagsim_core.engine.by_clock import outgrown
 from tagsim_core.learner import Learner
@@ -80,6 +81,7 @@ class Follower:
         if head := await self._store.newer_head():
             await self._follow(head)
         if self._stories:
+            self._stories.rules = self.model.rules
             await self._stories.catch_up(wait=fully)
             self.next_story = self._stories.next_story
         return 0
@@ -104,6 +106,9 @@ class Follower:
             self.next_story = self._stories.next_story
         elif commit:
             await self._store.commit(commit, Cursor())
+
+    async def submit(self, edit: Edit) -> None:
+        await self.commit(Commit(replace(Entry.empty(), edit=edit)))
 
     async def maintain(self) -> None:
         if self._stories:

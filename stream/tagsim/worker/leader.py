@@ -17,6 +17,7 @@ from tagsim.worker.revising import Revising
 from tagsim.worker.snapshots import Snapshots
 from tagsim.worker.story_replica import HOLD_SECONDS
 from tagsim_core.arrays import Ints
+from tagsim_core.curation.edits import Edit, handled
 from tagsim_core.documents import Documents
 from tagsim_core.engine.engine import Engine, Policy, Steps, Wait
 from tagsim_core.learner import Learner
@@ -121,7 +122,11 @@ class Leader:
 
     async def commit(self, commit: Commit, *, announce: bool = False) -> None:
         self.settled, state, announcer, before = False, self.state, self._announcer, self.head
-        # 1. Add revisions, a finished snapshot, a new model and the updates.
+        # 1. Add the edits, revisions, a finished snapshot, a new model and the updates.
+        announce |= bool(state.edits)
+        while state.edits:
+            learner = self._learner
+            learner.curate(handled(learner.curation, state.edits.pop(0), learner.model))
         commit.entry = commit.entry or self._closed_stories()
         if self._revising:
             self._revising.add_to(commit)
@@ -144,6 +149,9 @@ class Leader:
         if commit.entry:  # Or the next large body would be decoded beside the snapshot.
             await self._make_room_for(commit.entry.documents)
 
+    async def submit(self, edit: Edit) -> None:
+        self.state.edits.append(edit)
+
     async def maintain(self) -> None:
         await self._run(self._engine.maintain())
         # Other workers' documents are held for the leader's own to reach their times, but not long.
@@ -154,6 +162,12 @@ class Leader:
 
     async def refit_thoroughly(self) -> None:
         await self._run(self._engine.finish())
+
+    async def refit_if_outdated(self) -> bool:
+        """Bring the curation's rules and merges into the model. Returns whether that was needed."""
+        if outdated := self._learner.outdated:
+            await self._run(self._engine.finish(thorough=False))
+        return outdated
 
     async def finish(self) -> None:
         """Announce the last sizes, and snapshot, which also keeps the centres as they moved."""

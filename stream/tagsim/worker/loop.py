@@ -7,7 +7,7 @@ from contextlib import suppress
 from dataclasses import replace
 from itertools import chain
 from math import inf
-from typing import TypeAlias
+from typing import TypeAlias, cast
 
 from tagsim.batch import Batch
 from tagsim.clock import Clock
@@ -15,21 +15,26 @@ from tagsim.errors import TagsimError
 from tagsim.inputs.decoder import Decoder
 from tagsim.inputs.options import InputOptions
 from tagsim.inputs.validation.mapping_check import MIN_RECORDS, MappingCheck
+from tagsim.inputs.validation.renaming import renaming
 from tagsim.outputs import Assignment
 from tagsim.state.recovery import State
 from tagsim.state.schema import Head
 from tagsim.state.store import Commit, SharedStore, Store
 from tagsim.worker.announcer import Announcing
+from tagsim.worker.curating import Edits
 from tagsim.worker.delivery import Delivery, Unavailable
 from tagsim.worker.follower import Follower
 from tagsim.worker.leader import Leader
 from tagsim.worker.metrics import Metrics
 from tagsim.worker.revising import Revising
 from tagsim.worker.role import Role, assign
+from tagsim_core.curation.edits import Edit
 from tagsim_core.engine.by_clock import ByClock
 from tagsim_core.engine.engine import dated
 from tagsim_core.model import Model
 from tagsim_core.options import Options
+from tagsim_core.queries.corrections import Rule
+from tagsim_core.queries.summary import Cluster
 from tagsim_core.refit import Evidence, refit
 from tagsim_core.stories.table import LANES
 
@@ -71,6 +76,7 @@ class Worker:
         self._writes = False
         self._posted: list[Delivery] = []
         self._has_posts = asyncio.Event()
+        self._edits, self._given_rules = Edits(), renaming(inputs.aliases, inputs.ignored_tags)
         self._kept: State | None = None
         """The last leader's state, if it is certain to hold committed documents only."""
         self._stalled_since = inf
@@ -97,6 +103,7 @@ class Worker:
         kept, self._kept, clock = self._kept, None, self.clock
         head = await store.head() or Head(self.options)
         state = await State.recover(store, head, self.options, kept)
+        state.apply_options(self._given_rules)
         # The other workers need the counts that come with a shared model.
         at_once = not alone and state.learner.model.number > 0
         on_drift = self.metrics.drifts.inc
@@ -104,7 +111,7 @@ class Worker:
             state.learner, clock.monotonic, self.smooth_every, on_drift, at_once=at_once
         )
         revising = Revising(state, clock, others) if revises else None
-        return Leader(
+        leader = Leader(
             store,
             state,
             head,
@@ -115,6 +122,10 @@ class Worker:
             fit=self._fit,
             revising=revising,
         )
+        if state.learner.curation.options != head.curation.options:  # Before it is ready.
+            await leader.refit_if_outdated()
+            await leader.commit(Commit(), announce=True)
+        return leader
 
     async def follower(self, store: SharedStore, owned: range) -> Follower:
         """Raises as `leader` does. No other worker may be committing for the `owned` partitions."""
@@ -143,6 +154,11 @@ class Worker:
         self._has_posts.set()
         return await reply
 
+    async def curate(self, edit: Edit) -> Cluster | Rule:
+        """Returns once the edit is durable, and shows here. Raises as `Edits.make` does."""
+        await self.wait_until_ready()
+        return await self._edits.make(edit, lambda: cast(Role, self.role))
+
     async def serve(
         self,
         role: Role,
@@ -162,6 +178,7 @@ class Worker:
                 self.beat()
                 deliveries = await self._poll(role, poll)
                 deliveries, self._posted = deliveries + self._posted, []
+                await self._edits.hand_to(role)
                 await self._step(role, deliveries)
                 await role.maintain()
             self.ready.clear()

@@ -21,12 +21,14 @@ from tagsim.worker.role import Role
 from tagsim_core.arrays import Floats, Ints
 from tagsim_core.learner import Learner
 from tagsim_core.queries import remembered
+from tagsim_core.queries.corrections import Corrections
 from tagsim_core.queries.documents import Catalogue, StoredDocument
 from tagsim_core.queries.groups import Group, grouped
 from tagsim_core.queries.periods import STEP, Archive, History, by_period, cluster_history
 from tagsim_core.queries.rates import RISING
 from tagsim_core.queries.related import Suggestion, TagReport
 from tagsim_core.queries.summary import Cluster
+from tagsim_core.queries.synonyms import Synonym
 from tagsim_core.tagsets import TagSets
 
 Id: TypeAlias = Annotated[int, Meta(ge=0)]
@@ -155,7 +157,7 @@ class Queries:
     """Any method may raise `QueryError`. Slow ones work in a thread."""
 
     role: Role
-    renamed: Callable[[Sequence[str]], list[str]]
+    renamed_by_options: Callable[[Sequence[str]], list[str]]
     """Applies the input's aliases and ignored tags."""
 
     @read("/api/overview", "getOverview")
@@ -321,6 +323,19 @@ class Queries:
             FoundTag(tag, count, documents, cluster if cluster >= 0 else None)
             for (tag, count), documents, cluster in zip(counted, held, clusters, strict=True)
         ]
+
+    @read("/api/curation", "getCuration")
+    async def curation(self) -> Corrections:
+        """The names, pins, merges and rules that are in force"""
+        return Corrections.of(self.role.head.curation)
+
+    @read("/api/synonyms", "listSynonyms")
+    async def synonyms(self, limit: Annotated[int, Meta(ge=1)] = 200) -> list[Synonym]:
+        """Proposed aliases, from spelling and from shared company"""
+        return (await asyncio.to_thread(self.role.neighbours().synonyms))[:limit]
+
+    def renamed(self, tags: Sequence[str]) -> list[str]:
+        return self.role.model.rules.renamed(self.renamed_by_options(tags))
 
     def _successor(self, id: int) -> Cluster:
         live = self.live_id(id)

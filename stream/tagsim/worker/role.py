@@ -11,6 +11,7 @@ from tagsim.outputs import Assigned
 from tagsim.state.schema import Entry, Head
 from tagsim.state.store import Commit
 from tagsim_core.arrays import Ints
+from tagsim_core.curation.edits import Edit
 from tagsim_core.documents import Documents
 from tagsim_core.engine.engine import dated
 from tagsim_core.learner import Learner
@@ -50,6 +51,9 @@ class Role(Protocol):
     async def commit(self, commit: Commit) -> None:
         """Add the role's own head and updates, and make it all durable."""
 
+    async def submit(self, edit: Edit) -> None:
+        """Pass an edit to the learner. A later `head` has its receipt."""
+
     async def maintain(self) -> None:
         """Start or adopt background work, after a commit."""
 
@@ -83,7 +87,7 @@ class Role(Protocol):
 def predict(role: Role, batch: Batch) -> Assigned:
     """Assign a batch, and learn nothing."""
     documents = batch.documents
-    if (stories := role.choose_stories(documents)) is not None:
+    if (stories := role.choose_stories(role.model.rules.apply_to(documents))) is not None:
         stories = np.where(stories < role.next_story, stories, -1)
     found = replace(role.predict(documents.tags), stories=stories)
     return Assigned(batch.ids, documents.deleted, found)

@@ -14,6 +14,7 @@ from tagsim_core.documents import Documents
 from tagsim_core.model import Assignments
 from tagsim_core.options import Options
 from tagsim_core.queries.stories import StoryList
+from tagsim_core.rules import TagRules
 from tagsim_core.stories.changes import StoryChanges
 from tagsim_core.stories.replica import Replica
 from tagsim_core.stories.table import Lane
@@ -28,6 +29,7 @@ class StoryReplica:
     def __init__(self, store: SharedStore, replica: Replica, cursor: Cursor) -> None:
         self._store, self._replica, self.cursor = store, replica, cursor
         self._held_since = time.monotonic()
+        self.rules = TagRules()
 
     @classmethod
     async def start(cls, store: SharedStore, head: Head, options: Options, lane: Lane) -> Self:
@@ -49,7 +51,8 @@ class StoryReplica:
     async def catch_up(self, *, wait: bool) -> None:
         async for entry, cursor in self._store.entries(self.cursor, wait=wait):
             if entry and entry.stories is not None and entry.story_changes:
-                self._replica.hear(entry.documents, entry.stories, entry.story_changes)
+                documents = self.rules.apply_to(entry.documents)
+                self._replica.hear(documents, entry.stories, entry.story_changes)
             self.cursor = cursor
             await asyncio.sleep(0)
 
@@ -62,7 +65,8 @@ class StoryReplica:
 
     def assign(self, documents: Documents, found: Assignments) -> Assignments:
         changes = StoryChanges.founding(self.next_story)
-        return replace(found, stories=self._replica.assign(documents), story_changes=changes)
+        stories = self._replica.assign(self.rules.apply_to(documents))
+        return replace(found, stories=stories, story_changes=changes)
 
     def choose(self, documents: Documents) -> Ints:
         self._replica.release()

@@ -15,7 +15,7 @@ from tagsim.inputs.mapping.ids import ID_TYPES, id_text
 from tagsim.inputs.options import UNSPLIT, InputOptions
 from tagsim.inputs.reasons import unexpected
 from tagsim.inputs.validation.kept import kept_json
-from tagsim.inputs.validation.renaming import Renaming
+from tagsim.inputs.validation.renaming import renaming
 from tagsim.inputs.validation.tags import Tags, listed, tags_in
 from tagsim.inputs.validation.times import epoch_seconds
 from tagsim.terminal import printable
@@ -36,7 +36,7 @@ class BatchBuilder:
 
     def __init__(self, inputs: InputOptions) -> None:
         self._inputs = inputs
-        self.renaming = Renaming(inputs.aliases, inputs.ignored_tags)
+        self.renaming = renaming(inputs.aliases, inputs.ignored_tags)
 
     def assemble(
         self, draft: Draft, place: Place, separator: str | None, made_up_id: Place

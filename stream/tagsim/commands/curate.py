@@ -1,0 +1,141 @@
+"""`tagsim curate`: each change goes to a service, or to a folder that none is using."""
+
+import re
+from pathlib import Path
+from typing import Any
+from urllib.parse import quote
+
+import click
+import msgspec
+
+from tagsim.commands.listing import output_option, write_rows
+from tagsim.commands.options import Decorator, config_option
+from tagsim.commands.reading import LOCAL_URL, Where, where_options
+from tagsim.errors import TagsimError
+
+ID = click.IntRange(0, 2**31 - 1)
+
+
+@click.group()
+def curate() -> None:
+    """Correct the model in --state, or of the service at --url.
+
+    Each change applies to what was already learned, and can be undone.
+    """
+
+
+def subcommand(*arguments: Decorator) -> Decorator:
+    def declare(function: Any) -> click.Command:
+        for decorator in [config_option, where_options, *reversed(arguments)]:
+            function = decorator(function)
+        return curate.command()(function)
+
+    return declare
+
+
+cluster_argument = click.argument("cluster", type=ID)
+
+
+@subcommand(cluster_argument, click.argument("name"))
+def name(cluster: int, name: str, where: Where) -> None:
+    """Give CLUSTER a NAME, which is shown beside its label."""
+    _change(where, "describe", cluster=cluster, name=name)
+
+
+@subcommand(cluster_argument)
+def unname(cluster: int, where: Where) -> None:
+    """Remove the name of CLUSTER."""
+    _change(where, "describe", cluster=cluster, name="")
+
+
+@subcommand(cluster_argument)
+def pin(cluster: int, where: Where) -> None:
+    """Keep CLUSTER from being merged, split or retired."""
+    _change(where, "describe", cluster=cluster, pinned=True)
+
+
+@subcommand(cluster_argument)
+def unpin(cluster: int, where: Where) -> None:
+    """Let CLUSTER change with the documents again."""
+    _change(where, "describe", cluster=cluster, pinned=False)
+
+
+@subcommand(cluster_argument, click.argument("into", type=ID))
+def merge(cluster: int, into: int, where: Where) -> None:
+    """Merge CLUSTER into the cluster INTO. They stay merged."""
+    _change(where, "merge", cluster=cluster, into=into)
+
+
+@subcommand(cluster_argument)
+def unmerge(cluster: int, where: Where) -> None:
+    """Undo the merge of CLUSTER. It comes back under a new id."""
+    _change(where, "unmerge", cluster=cluster)
+
+
+@subcommand(click.argument("tag"))
+def ignore(tag: str, where: Where) -> None:
+    """Ignore TAG."""
+    _change(where, "rule", tag=tag)
+
+
+@subcommand(click.argument("tag"), click.argument("target"))
+def alias(tag: str, target: str, where: Where) -> None:
+    """Read TAG as the tag TARGET."""
+    _change(where, "rule", tag=tag, alias=target)
+
+
+@subcommand(click.argument("tag"))
+def restore(tag: str, where: Where) -> None:
+    """Undo `ignore` or `alias` for TAG."""
+    _change(where, "unrule", tag=tag)
+
+
+@curate.command("list")
+@where_options
+@output_option
+@config_option
+def list_(where: Where, output: Path) -> None:
+    """List the names, pins, merges and rules that are in force."""
+    found = where.ask("/api/curation")
+    rows = [("name", one["cluster"], None, one["name"]) for one in found["names"]]
+    rows += [("pin", cluster, None, None) for cluster in found["pins"]]
+    rows += [("merge", one["cluster"], None, str(one["into"])) for one in found["merges"]]
+    rows += [
+        ("alias" if r["alias"] else "ignore", None, r["tag"], r["alias"]) for r in found["rules"]
+    ]
+    columns = ["change", "cluster", "tag", "to"]
+    write_rows([dict(zip(columns, row, strict=True)) for row in rows], columns, output, where.state)
+
+
+def _change(where: Where, action: Any, **fields: Any) -> None:
+    if re.search("[\ud800-\udfff]", "".join(map(str, fields.values()))):
+        raise TagsimError("The arguments are not valid UTF-8.")
+    if where.state and not where.url:
+        from tagsim.files.curating import curate_folder
+        from tagsim_core.curation.edits import Edit
+
+        result, moved = curate_folder(where.state, Edit(action, **fields))
+        answer = msgspec.to_builtins(result)
+        if moved:
+            click.echo(f"The new model moved {moved:,} earlier documents.", err=True)
+    else:
+        from tagsim.client import Client
+
+        method, path, body = _request(action, **fields)
+        encoded = None if body is None else msgspec.json.encode(body)
+        answer = Client(where.url or LOCAL_URL, where.token).call(path, encoded, method)
+    columns = (
+        ["cluster", "name", "pinned", "size", "label"] if "cluster" in answer else list(answer)
+    )
+    write_rows([answer], columns, Path("-"), None)
+
+
+def _request(action: str, cluster: int = 0, tag: str = "", **body: Any) -> tuple[str, str, Any]:
+    rule, own = f"/api/tags/{quote(tag or ' ', safe='')}/rule", f"/api/clusters/{cluster}"
+    return {
+        "describe": ("PATCH", own, body),
+        "merge": ("POST", f"{own}/merge", body),
+        "unmerge": ("DELETE", f"{own}/merge", None),
+        "rule": ("PUT", rule, body or {"ignore": True}),
+        "unrule": ("DELETE", rule, None),
+    }[action]

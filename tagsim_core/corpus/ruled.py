@@ -1,0 +1,138 @@
+"""A corpus as it reads under aliases and ignored tags."""
+
+from functools import partial
+from typing import TYPE_CHECKING
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from tagsim_core.arrays import Flags, Floats, Ints, entry_rows, looked_up, padded, rows_of
+from tagsim_core.corpus.counts import FADED, Pairs
+from tagsim_core.kernels.incidence import incidence
+from tagsim_core.rules import TagRules
+
+if TYPE_CHECKING:
+    from tagsim_core.corpus.corpus import Corpus
+
+
+class Ruled:
+    """A view, for the corpus's thread. Tags are counted as they came, so a rule can be undone.
+
+    Tags keep their ids. One that has a rule counts 0, and the target of an alias counts for both.
+    """
+
+    def __init__(self, corpus: "Corpus", rules: TagRules) -> None:
+        self._corpus, self.rules = corpus, rules
+        self._sources = list(rules.names)
+        self._moved: Ints = np.zeros(0, np.int32)
+        self._into: Ints = self._moved
+        self._updated_at: object = None
+        self._repeats, self._searched = self._moved, 0
+        """Among the first rows of the table, those with two tags that are read as one."""
+        self._searched_in: object = None
+
+    def update(self) -> bool:
+        """Give the targets of aliases their ids. Returns whether any rule applies to a tag."""
+        corpus, vocabulary = self._corpus, self._corpus.vocabulary
+        if self.rules and self._updated_at != (vocabulary, len(vocabulary)):
+            sources = vocabulary.find(self._sources)
+            present = np.flatnonzero(sources >= 0)
+            names = [self.rules.names[self._sources[place]] or "" for place in present.tolist()]
+            targets = vocabulary.add(names)
+            corpus.counts.widen(len(vocabulary))
+            self._into = np.arange(len(vocabulary), dtype=np.int32)
+            self._into[sources[present]] = targets
+            self._moved = np.flatnonzero(self._into != np.arange(len(vocabulary)))
+            self._updated_at = vocabulary, len(vocabulary)
+        return bool(len(self._moved))
+
+    def documents(self, documents: csr_array) -> csr_array:
+        """Documents by tag ids."""
+        if not self.update():
+            return documents
+        return incidence(self._into.take(documents.indices), documents.indptr, len(self._into))
+
+    def tags(self, tags: Ints, bounds: Ints) -> tuple[Ints, Ints]:
+        """The same for the tags and bounds of some rows of the table."""
+        if not self.update():
+            return tags, bounds
+        documents = incidence(looked_up(self._into, tags), bounds, len(self._into))
+        return documents.indices, documents.indptr
+
+    def holding_ignored(self, rows: Ints) -> Flags:
+        """Which of these rows of the table have an ignored tag."""
+        holding = np.zeros(len(rows), bool)
+        if self.update():
+            tags, bounds = self._corpus.table.tags(rows)
+            holding[rows_of(np.flatnonzero(looked_up(self._into < 0, tags, False)), bounds)] = True
+        return holding
+
+    def as_targets(self, by_tag: Ints) -> Ints:
+        """With each ruled tag's value replaced by its target's. The last one is for no tag."""
+        return by_tag[np.append(self._into, -1)] if self.update() else by_tag
+
+    def rough_tags(self) -> Floats:
+        """The counts by tag, quickly: a document with a tag and its alias counts twice."""
+        return self._summed(self._corpus.counts.tags) if self.update() else self._corpus.counts.tags
+
+    def counts(self) -> tuple[Floats, Pairs]:
+        """By tag and by pair, frozen. Repeats in forgotten documents are estimated."""
+        corpus, table = self._corpus, self._corpus.table
+        if not self.update():
+            return corpus.counts.tags, corpus.counts.pairs()
+        counts, rows = corpus.counts.branch(), self._rows_with_repeats()
+        stands_for = looked_up(
+            table.stands_for, np.where(rows < len(table.stands_for), rows, -1), 0
+        )
+        weights = corpus.decay.weights(table.stamps[rows]) * (table.live[rows] + stands_for)
+        tags, bounds = table.tags(rows)
+        # Each of those documents is taken back, and counted with one spelling of each tag.
+        once = np.where(self._are_repeats(tags, bounds), -1, tags)
+        for held, signed in ((once, weights), (tags, -weights)) if len(rows) else ():
+            counts.add_tags(incidence(held, bounds, len(self._into)), signed)
+            counts.queue_pairs(held, bounds, signed * table.pair_factors[rows])
+        return self._summed(counts.tags), counts.pairs().then(partial(_folded, self._into))
+
+    def _summed(self, counts: Floats) -> Floats:
+        summed, targets = counts.copy(), self._into[self._moved]
+        summed[self._moved] = 0
+        np.add.at(summed, targets[targets >= 0], counts[self._moved[targets >= 0]])
+        return summed
+
+    def _rows_with_repeats(self) -> Ints:
+        corpus, table = self._corpus, self._corpus.table
+        if self._searched_in != (now := (corpus.vocabulary, corpus.compactions)):
+            self._searched_in, self._repeats, self._searched = now, self._repeats[:0], 0
+        if self._searched < len(table) and (self._into[self._moved] >= 0).any():
+            rows = np.arange(self._searched, len(table))
+            tags, bounds = table.tags(rows)
+            holders = np.searchsorted(
+                bounds, np.flatnonzero(self._are_repeats(tags, bounds)), "right"
+            )
+            self._repeats = np.append(self._repeats, rows[np.unique(holders) - 1])
+        self._searched = len(table)
+        return self._repeats
+
+    def _are_repeats(self, tags: Ints, bounds: Ints) -> Flags:
+        """For each tag of some documents: whether an earlier one in it is read as the same."""
+        aliased = np.zeros(len(self._into) + 1, bool)
+        sources = self._moved[self._into[self._moved] >= 0]
+        aliased[sources] = aliased[self._into[sources]] = True
+        repeats = aliased[tags]
+        places = np.flatnonzero(repeats)
+        keys = np.searchsorted(bounds, places, "right") * len(aliased) + self._into[tags[places]]
+        repeats[places[np.unique(keys, return_index=True)[1]]] = False
+        return repeats
+
+
+def _folded(into: Ints, triangle: csr_array) -> csr_array:
+    """The pair counts with tag `t` read as `into[t]`, where -1 leaves it out."""
+    shape, rows, columns = (len(into), len(into)), entry_rows(triangle.indptr), triangle.indices
+    ruled = into != np.arange(len(into))
+    moves = ruled[rows] | ruled[columns]
+    left, right, counts = into[rows[moves]], into[columns[moves]], triangle.data[moves]
+    kept = (np.minimum(left, right) >= 0) & (left != right) & (counts >= FADED)
+    places = np.maximum(left, right)[kept], np.minimum(left, right)[kept]
+    bounds = padded(triangle.indptr, len(into) + 1, triangle.nnz)
+    others = csr_array((np.where(moves, 0, triangle.data), columns, bounds), shape)
+    return others + csr_array((counts[kept], places), shape)

@@ -1,0 +1,1 @@
+"""What people have corrected: names, pins, merges, aliases and ignored tags."""

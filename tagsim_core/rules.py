@@ -1,0 +1,67 @@
+"""Aliases and ignored tags."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Self
+
+import numpy as np
+
+from tagsim_core.arrays import boundaries
+from tagsim_core.documents import Documents
+from tagsim_core.spelling import tag_key
+from tagsim_core.tagsets import TagSets
+
+
+@dataclass(frozen=True)
+class TagRules:
+    """Applying them twice is like applying them once. They are never changed."""
+
+    names: dict[str, str | None] = field(default_factory=dict)
+    """By a tag's key: the tag that it is read as in the end, or None if it is ignored."""
+
+    @classmethod
+    def of(cls, steps: Mapping[str, str | None]) -> Self:
+        """From rules that may lead to further ones. Raises `ValueError` for a circle."""
+        return cls({key: final_name(key, steps) for key in steps})
+
+    def __bool__(self) -> bool:
+        return bool(self.names)
+
+    def name(self, tag: str) -> str | None:
+        return self.names.get(tag_key(tag), tag)
+
+    def apply(self, tags: TagSets) -> TagSets:
+        """The sets as `TagSets.of` would build them from the renamed tags."""
+        if not self.names:
+            return tags
+        written = list(tags.spellings)
+        names = list(map(self.names.get, map(tag_key, written), written))
+        if names == written:
+            return tags
+        distinct = TagSets.of([[name for name in names if name is not None]])
+        numbers = np.full(len(names), -1, np.int32)
+        numbers[[name is not None for name in names]] = distinct.entries
+        entries = numbers[tags.entries]
+        kept = entries >= 0
+        bounds = boundaries(kept.astype(int))[tags.bounds]
+        return replace(tags, spellings=distinct.spellings, entries=entries[kept], bounds=bounds)
+
+    def apply_to(self, documents: Documents) -> Documents:
+        if not self.names:
+            return documents
+        words = documents.words and self.apply(documents.words)
+        return replace(documents, tags=self.apply(documents.tags), words=words)
+
+    def renamed(self, tags: Sequence[str]) -> list[str]:
+        """The tags of a query, as they would be in a document."""
+        return [name for name in map(self.name, tags) if name is not None]
+
+
+def final_name(key: str, steps: Mapping[str, str | None]) -> str | None:
+    """Where a tag's rule leads in the end. Raises `ValueError` for a circle."""
+    for _ in steps:
+        name = steps[key]
+        if name is None or tag_key(name) == key or tag_key(name) not in steps:
+            return name
+        key = tag_key(name)
+    raise ValueError(f"the aliases of {key!r} go round in a circle")
