@@ -17,10 +17,12 @@ from tagsim_core.variants import variant_key
 MAX_TAGS, MIN_COUNT = 2000, 2.5
 # The least cosine between two tags' company. It counts against a spelling only for common tags.
 FOR_SPELLING, FOR_ABBREVIATION, FOR_COMPANY, COMMON = 0.05, 0.5, 0.8, 10
-# An abbreviation and its tag are among each other's nearest so many.
-NEAREST = 2
+# Two tags are among each other's nearest so many: an abbreviation and its tag, and any others.
+NEAREST_FOR_ABBREVIATION, NEAREST = 2, 5
+# Their cosine may then be low, if their company differs by little more than chance.
+FOR_NEAREST, MAX_DIFFERENCE = 0.3, 0.1
 # Tags replace each other if they meet this seldom, where their company would have them meet often.
-MEETING_SHARE, MIN_MEETINGS = 0.15, 2.0
+MEETING_SHARE, MIN_MEETINGS = 0.15, 1.5
 
 Reason: TypeAlias = Literal["spelling", "abbreviation", "company"]
 
@@ -52,7 +54,7 @@ def synonyms(
     kinds: dict[Reason, Iterator[tuple[int, int]]] = {
         "spelling": _spelled_alike(names, counts, cosines),
         "abbreviation": _abbreviated(names, cosines, avoiding),
-        "company": _replacing(names, cosines, avoiding),
+        "company": _replacing(names, counts, together, cosines, avoiding),
     }
     for reason, pairs in kinds.items():
         for tag, alias in pairs:
@@ -88,9 +90,8 @@ def _abbreviated(names: list[str], cosines: Floats, avoiding: Flags) -> Iterator
     letters = [_letters(name) for name in names[: len(cosines)]]
     words = [re.findall(r"[^\W_]+", tag_key(name)) for name in names[: len(cosines)]]
     firsts = np.array([one[:1] for one in letters])
-    # Some letters fit by chance, so those need more evidence. Each tag is its own nearest.
-    near = cosines >= np.sort(cosines)[:, -1 - NEAREST :][:, :1]
-    likely = near & near.T & (avoiding | (cosines >= FOR_COMPANY))
+    # Some letters fit by chance, so those need more evidence.
+    likely = _mutual(cosines, NEAREST_FOR_ABBREVIATION) & (avoiding | (cosines >= FOR_COMPANY))
     for pair in _by_cosine(cosines, (cosines >= FOR_ABBREVIATION) & (firsts[:, None] == firsts)):
         short, long = sorted(pair, key=lambda tag: len(letters[tag]))
         rest, initials = iter(letters[long]), "".join(word[0] for word in words[long])
@@ -110,10 +111,37 @@ def _avoiding(counts: Floats, together: Floats) -> Flags:
     return avoiding
 
 
-def _replacing(names: list[str], cosines: Floats, avoiding: Flags) -> Iterator[tuple[int, int]]:
+def _replacing(
+    names: list[str], counts: Floats, together: Floats, cosines: Floats, avoiding: Flags
+) -> Iterator[tuple[int, int]]:
     # Versions and years replace each other too.
     numbers = np.array([" ".join(re.findall(r"\d+", name)) for name in names[: len(cosines)]])
-    return _by_cosine(cosines, avoiding & (cosines >= FOR_COMPANY) & (numbers[:, None] == numbers))
+    near = _mutual(cosines, NEAREST) & (cosines >= FOR_NEAREST)
+    chosen = avoiding & (near | (cosines >= FOR_COMPANY)) & (numbers[:, None] == numbers)
+    for tag, alias in _by_cosine(cosines, chosen):
+        if cosines[tag, alias] >= FOR_COMPANY or (
+            counts[tag] >= COMMON and _difference(together, tag, alias) <= MAX_DIFFERENCE
+        ):
+            yield tag, alias
+
+
+def _mutual(cosines: Floats, count: int) -> Flags:
+    """Which two tags are among each other's `count` nearest."""
+    near: Flags = cosines >= np.sort(cosines)[:, -1 - count :][:, :1]  # Each is its own nearest.
+    return near & near.T
+
+
+def _difference(together: Floats, tag: int, alias: int) -> float:
+    """0 if two tags' partners differ only by chance, and 1 if they share none.
+
+    It is the chi-square of their two rows beyond its expectation, over the most that it could be.
+    A cosine cannot tell this, because chance alone lowers that of a rare tag.
+    """
+    rows = np.delete(together[[tag, alias]], [tag, alias], axis=1)
+    own, both = rows[0, rows.any(axis=0)], rows[:, rows.any(axis=0)].sum(axis=0)
+    share = own.sum() / both.sum()
+    chi_square = ((own - share * both) ** 2 / both).sum() / (share * (1 - share))
+    return float((chi_square - len(both) + 1) / max(both.sum() - len(both), 1))
 
 
 def _by_cosine(cosines: Floats, chosen: Flags) -> Iterator[tuple[int, int]]:
