@@ -1,4 +1,4 @@
-"""A stream with edits, deletions and bad records, under random faults, and then audited."""
+"""A stream with edits, deletions and bad records, curated under random faults, and audited."""
 
 import argparse
 import json
@@ -8,6 +8,7 @@ from collections import Counter
 
 from benchmarks.rig import Rig
 from tests.support.audit import audit, history
+from tests.support.curator import Curator
 from tests.support.kafka import Stream
 from tests.support.processes import Broker, eventually, free_port
 
@@ -103,16 +104,17 @@ def main():
         stream.create(partitions=arguments.partitions)
         faults = Faults(rig, brokers, stream, arguments.workers, rng)
         share = len(records) // (len(plan) + 1)
-        for step, fault in enumerate(plan):
-            faults.settle()
-            stream.produce(records[step * share : (step + 1) * share])
-            time.sleep(rng.random() ** 2 * 0.5)
-            getattr(faults, fault)()
-        stream.produce(records[len(plan) * share :])
+        with Curator(faults.workers, random.Random(arguments.seed)).working(pause=1) as curator:
+            for step, fault in enumerate(plan):
+                faults.settle()
+                stream.produce(records[step * share : (step + 1) * share])
+                time.sleep(rng.random() ** 2 * 0.5)
+                getattr(faults, fault)()
+            stream.produce(records[len(plan) * share :])
         stream.drained(300)
         faults.settle()
-        result = audit(stream, records, rig.folder)
-    print(json.dumps(faults.struck | result))
+        result = audit(stream, records, rig.folder, curator)
+    print(json.dumps({**faults.struck, **curator.made, **result}))
     raise SystemExit(any(result.values()))
 
 

@@ -1,7 +1,12 @@
+import random
+
+from tests.kafka.test_recovery import SHORT_SESSIONS
 from tests.kafka.test_workers import group_of
 from tests.service.test_curation import change, top_tags
+from tests.support.audit import audit, downstream, history
+from tests.support.curator import Curator
 from tests.support.documents import topical
-from tests.support.processes import eventually
+from tests.support.processes import eventually, rigged
 
 
 def test_a_change_on_any_worker_reaches_all_and_outlasts_the_learner(stream, embed):
@@ -37,3 +42,35 @@ def test_a_change_on_any_worker_reaches_all_and_outlasts_the_learner(stream, emb
     last = {update["cluster"]: update for update in updates}
     assert (last[guitar]["name"], last[guitar]["pinned"]) == ("Name 2", True)
     assert any("snake" in update["label"] for update in last.values())
+
+    # Once the merge is undone, a consumer's table and each worker's documents follow.
+    baking = {
+        d["id"] for d in topical(3000) + topical(300, ["bread"], 3000) if d["label"] == "bread"
+    }
+    released = change(workers[2], "DELETE", f"clusters/{bread}/merge")["cluster"]
+
+    def told():
+        table = downstream(stream.read("assignments"), stream.read("revisions"))
+        return {id for id, cluster in table.items() if cluster == released}
+
+    eventually(lambda: told() == baking)
+    for worker in workers[1:]:
+        eventually(lambda w=worker: w.get(f"/api/clusters/{released}")["size"] == len(baking))
+        page = worker.get(f"/api/clusters/{released}/documents?limit=1000")["documents"]
+        assert len({one["id"] for one in page} & baking) == 1000
+
+
+def test_no_change_is_lost_or_doubled_when_either_worker_is_killed(stream, serve, tmp_path):
+    stream.create(partitions=2)
+    workers, records = group_of(2, stream, serve, launcher=rigged(SHORT_SESSIONS)), history(9000)
+    stream.produce(records[:3000])
+    stream.drained()
+    with Curator(workers, random.Random(0)).working(pause=0.01) as curator:
+        for number, worker in enumerate(workers, 1):
+            stream.produce(records[3000 * number : 3000 * (number + 1)])
+            eventually(lambda before=curator.answered: curator.answered > before + 5)
+            worker.kill()
+            worker.start().ready()
+        stream.drained()
+    faults = audit(stream, records, tmp_path, curator)
+    assert faults == dict.fromkeys(faults, 0)

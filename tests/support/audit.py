@@ -36,7 +36,7 @@ def history(count, seed=0, topics=12):
     return records
 
 
-def audit(stream, records, folder):
+def audit(stream, records, folder, curator=None):
     """`faults` of a service on Kafka."""
     rejected = [tuple(m.headers()) for m in stream.messages("rejected")]
 
@@ -46,10 +46,10 @@ def audit(stream, records, folder):
             (folder / "audit.state").write_bytes(await export_state(store))
         return read_export(folder / "audit.state").learner
 
-    return faults(stream, records, rejected, lambda: asyncio.run(export()))
+    return faults(stream, records, rejected, lambda: asyncio.run(export()), curator)
 
 
-def faults(stream, records, rejected, load_learner):
+def faults(stream, records, rejected, load_learner, curator=None):
     """Counts of each kind of fault. All are 0 if nothing was lost or doubled."""
     good = [(id, value) for id, value in records if value != BAD]
     assignments, updates = stream.read("assignments"), stream.read("clusters")
@@ -73,7 +73,7 @@ def faults(stream, records, rejected, load_learner):
     deleted = {id for id, value in dict(good).items() if not value}
     expected = [-2 if id in deleted else -1 if last[id] is None else last[id] for id in last]
     sizes = Counter(cluster for cluster in last.values() if cluster is not None)
-    return {
+    found = {
         "lost": (sent - answered).total() + len(records) - len(good) - len(set(rejected)),
         "doubled": (answered - sent).total() + len(rejected) - len(set(rejected)),
         "documents miscounted": abs(corpus.documents - len(final)),
@@ -88,7 +88,9 @@ def faults(stream, records, rejected, load_learner):
         "ids reused": sum(count > 1 for count in births.values()),
         "ids never announced": len({a["cluster"] for a in assignments} - {None, *births}),
         "ids forgotten": sum(id >= len(successors) for id in births),
-    } | (_story_faults(stream, assignments, learner) if learner.stories else {})
+    }
+    found |= _story_faults(stream, assignments, learner) if learner.stories else {}
+    return found | (_curation_faults(curator, learner, updates) if curator else {})
 
 
 def downstream(assignments, revisions):
@@ -142,6 +144,32 @@ def _story_faults(stream, assignments, learner):
         "story ids forgotten": len({id for id in given if id and id >= stories.next_id}),
         "story merges not told": unfollowed,
         "stories never announced": unannounced,
+    }
+
+
+def _curation_faults(curator, learner, updates):
+    curation, last, broken = learner.curation, {}, 0
+    for update in updates:
+        # Only what the curator asked for may be merged into a pinned cluster, or split from it.
+        broken += update["pinned"] and update["event"] in ("merged", "retired")
+        for link, asked in ("into", curator.merged), ("from", curator.released):
+            is_pinned = last.get(update.get(link), {}).get("pinned", False)
+            broken += is_pinned and update["cluster"] not in asked
+        last[update["cluster"]] = update
+    told = {id: update["name"] for id, update in last.items() if update["pinned"]}
+    untold = sum(last[id].get("into") != into for id, into in curator.merges.items())
+    stored = curation.names, curation.pinned, curation.merges, curation.rules
+    expected = curator.names, sorted(curator.names), curator.merges, curator.rules
+    shown = curator.rules.keys() & learner.model.clusters.top_tags
+    with suppress(AssertionError):
+        eventually(lambda: len(curator.views()) == 1, 15)
+    return {
+        "changes lost": sum(map(ne, stored, expected)),
+        "changes doubled": curation.edits - curator.answered,
+        "changes not in the model": learner.outdated + len(shown),
+        "changes not announced": (told != curator.names) + untold,
+        "pins broken": broken,
+        "workers that disagree on changes": len(curator.views()) - 1,
     }
 
 

@@ -1,8 +1,10 @@
-"""Random changes to the curation of a service on `audit.history`, and the check of them."""
+"""Random changes to the curation of a service on `audit.history`. The audit checks them."""
 
 from collections import Counter
-from contextlib import suppress
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager, suppress
 from http.client import HTTPException
+from threading import Event
 from uuid import uuid4
 
 from tests.support.processes import eventually
@@ -17,7 +19,24 @@ class Curator:
     def __init__(self, workers, rng):
         self._workers, self._rng = workers, rng
         self.names, self.merges, self.rules, self.made = {}, {}, {}, Counter()
-        self._released = set()
+        self.answered, self.merged, self.released = 0, set(), set()
+
+    @contextmanager
+    def working(self, pause):
+        """Make changes throughout the block, so that faults strike while one is under way."""
+        done = Event()
+
+        def work():
+            while not done.wait(self._rng.random() * 2 * pause):
+                self.change()
+
+        with ThreadPoolExecutor(1) as pool:
+            job = pool.submit(work)
+            try:
+                yield self
+            finally:
+                done.set()
+        job.result()
 
     def change(self):
         rng, clusters = self._rng, self._send("GET", "clusters") or []
@@ -34,33 +53,9 @@ class Curator:
         action = rng.choice([action for action, subjects in possible.items() if subjects])
         self.made[f"curation: {action.__name__[1:]}"] += bool(action(rng.choice(possible[action])))
 
-    def faults(self, learner, updates):
-        """Counts of each kind of fault, given the stored learner and the cluster updates."""
-        curation, model = learner.curation, learner.model
-        last, broken = {}, 0
-        for update in updates:
-            others = [update.get("from"), update.get("into")]
-            asked = update["cluster"] in self._released or "into" in update
-            broken += not asked and any(last.get(id, {}).get("pinned") for id in others)
-            broken += update["pinned"] and update["event"] in ("merged", "retired")
-            last[update["cluster"]] = update
-        told = {id: u["name"] for id, u in last.items() if u["pinned"]}
-        stored = curation.names, curation.pinned, curation.merges, curation.rules
-        expected = self.names, sorted(self.names), self.merges, self.rules
-        with suppress(AssertionError):
-            eventually(lambda: self._views() == 1, 15)
-        return {
-            "changes lost": sum(a != b for a, b in zip(stored, expected, strict=True)),
-            "changes not in the model": learner.outdated
-            + len(self.rules.keys() & model.clusters.top_tags),
-            "changes not announced": (told != self.names)
-            + sum(last[id].get("into") != into for id, into in self.merges.items()),
-            "pins broken": broken,
-            "workers that disagree on changes": self._views() - 1,
-        }
-
-    def _views(self):
-        return len({str(worker.get("/api/curation")) for worker in self._workers if worker.running})
+    def views(self):
+        """The distinct lists of changes that the workers show."""
+        return {str(worker.get("/api/curation")) for worker in self._workers if worker.running}
 
     def _pin(self, id):
         name = f"Name {self.made.total()}"
@@ -76,16 +71,19 @@ class Curator:
         into = self._rng.choice(sorted(self.names))
         if answer := self._send("POST", f"clusters/{id}/merge", {"into": into}):
             self.merges[id] = into
+            self.merged.add(id)
         return answer
 
     def _unmerge(self, id):
         del self.merges[id]
         if answer := self._send("DELETE", f"clusters/{id}/merge"):
-            self._released.add(answer["cluster"])
+            self.released.add(answer["cluster"])
         return answer
 
     def _rule(self, tag):
-        self.rules[tag] = alias = self._rng.choice([None, f"{tag[:2]}-11", f"{tag}-alias"])
+        # Only one tag of a topic is ever ignored, so that every document keeps a tag.
+        alias = None if tag.endswith("-0") else self._rng.choice([f"{tag[:2]}-11", f"{tag}-alias"])
+        self.rules[tag] = alias
         return self._send("PUT", f"tags/{tag}/rule", {"alias": alias, "ignore": not alias})
 
     def _unrule(self, tag):
@@ -105,4 +103,5 @@ class Curator:
 
         status, answer, _ = eventually(attempt, 300)
         assert status in (200, 409, 410), answer
+        self.answered += method != "GET"
         return answer if status == 200 else None
