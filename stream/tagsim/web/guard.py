@@ -14,6 +14,7 @@ from tagsim.worker.delivery import Unavailable
 log = logging.getLogger(__name__)
 
 MAY_CALL_API = web.RequestKey("may_call_api", bool)
+PAGES = ("/", "/docs")
 HEADERS = {
     "Content-Security-Policy": "default-src 'self'; img-src 'self' data:; frame-ancestors 'none'",
     "Cross-Origin-Resource-Policy": "same-origin",
@@ -70,8 +71,8 @@ async def json_errors(request: web.Request, handler: Handler) -> web.StreamRespo
 
 
 def _is_cross_site(request: web.Request) -> bool:
-    """Following a link to the page is fine. Everything else must come from the page itself."""
-    if request.method == "GET" and request.path == "/" and "Origin" not in request.headers:
+    """Following a link to a page is fine. Everything else must come from the page itself."""
+    if request.method == "GET" and request.path in PAGES and "Origin" not in request.headers:
         return False
     if site := request.headers.get("Sec-Fetch-Site"):
         return site not in ("same-origin", "none")

@@ -7,7 +7,9 @@ from inspect import Parameter
 import msgspec
 
 from tagsim.inputs.limits import MAX_BODY_RECORDS
+from tagsim.outputs import Assignment
 from tagsim.web.bodies import MAX_BODY_BYTES
+from tagsim.web.field_notes import field_notes
 from tagsim.web.routes import Route
 from tagsim.web.schemas import TEXT, Json, components, ref
 
@@ -23,11 +25,22 @@ REFUSALS = {
     503: "The worker cannot answer now. Send the request again, with this answer's "
     "Idempotency-Key header if it has one.",
 }
+# The reference's sections, each with its routes' first path segments. The rest are the last.
+SECTIONS = {
+    "Documents": ["documents", "assign", "search"],
+    "Clusters": ["clusters", "tree", "map", "events", "curation"],
+    "Stories and trends": ["stories", "trends"],
+    "Tags": ["tags", "suggest", "synonyms"],
+    "The service": [],
+}
 
 
 def describe(routes: Sequence[Route]) -> Json:
     types = [route.answer for route in routes if not isinstance(route.answer, dict)]
     answers, schemas = components(types)
+    for record, notes in field_notes(*types, Assignment).items():
+        for name, field in schemas.get(record, {}).get("properties", {}).items():
+            field.update({"description": notes[name]} if name in notes else {})
     paths: Json = {}
     for route in routes:
         answer = route.answer if isinstance(route.answer, dict) else answers[route.answer]
@@ -41,6 +54,7 @@ def describe(routes: Sequence[Route]) -> Json:
             "without a token needs none. With Basic, the token is the password of any user name.",
         },
         "security": [{"bearer": []}, {"basic": []}, {}],
+        "tags": [{"name": name} for name in SECTIONS],
         "paths": paths,
         "components": {
             "schemas": schemas,
@@ -58,6 +72,8 @@ def _operation(route: Route, answer: Json) -> Json:
         is_probe = route.public and code == 503
         responses[str(code)] = _response(REFUSALS[code], answer if is_probe else ref("Error"))
     operation: Json = {"operationId": route.name, "summary": route.summary, "responses": responses}
+    segment = route.path.removeprefix("/api/").partition("/")[0]
+    operation["tags"] = [next(name for name, own in SECTIONS.items() if segment in own or not own)]
     operation["parameters"] = [
         *(_parameter(p, route.path) for p in route.parameters),
         *route.headers,

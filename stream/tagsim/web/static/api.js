@@ -1,8 +1,14 @@
 // Calls to the service that served this page.
 
-const TIMEOUT_MS = 15_000;
+import { REPORT } from "./report.js";
+
+const TIMEOUT_MS = { GET: 15_000, other: 60_000 };
+
 // Not the page's own URL: `fetch` refuses one that holds a user name and password.
-export const ROOT = new URL(".", location.origin + location.pathname);
+export const ROOT = REPORT ? null : new URL(".", location.origin + location.pathname);
+
+export const LOCKED =
+  "The token was refused. Reload, and give the service's token as the password.";
 
 /** A status of 0 means that no answer came. */
 export class ApiError extends Error {
@@ -12,11 +18,22 @@ export class ApiError extends Error {
   }
 }
 
-export async function get(path) {
+/** `query` maps a name to a value or an array of values. Undefined ones are left out. */
+export function get(path, query = {}) {
+  const pairs = Object.entries(query).flatMap(([name, values]) =>
+    [values ?? []].flat().map((value) => [name, value]),
+  );
+  return send("GET", pairs.length ? `${path}?${new URLSearchParams(pairs)}` : path);
+}
+
+export async function send(method, path, json) {
   let response;
   try {
-    const signal = AbortSignal.timeout(TIMEOUT_MS);
-    response = await fetch(new URL(`api/${path}`, ROOT), { signal });
+    response = await fetch(new URL(`api/${path}`, ROOT), {
+      method,
+      body: JSON.stringify(json),
+      signal: AbortSignal.timeout(TIMEOUT_MS[method] ?? TIMEOUT_MS.other),
+    });
     if (response.ok) return await response.json();
   } catch {
     throw new ApiError(0, "the service does not answer");
@@ -27,16 +44,4 @@ export async function get(path) {
 
 /** Browsers drop a path segment of dots. The service trims tags, so a space protects it. */
 export const tagPath = (tag) => `tags/${encodeURIComponent(tag.replace(/^\.\.?$/, "$& "))}`;
-
-/** Wraps an async function so that only its latest call reaches `deliver`. */
-export function latest(ask, deliver) {
-  let calls = 0;
-  return async (...question) => {
-    const call = ++calls;
-    const outcome = await ask(...question).then(
-      (value) => ({ value }),
-      (error) => ({ error }),
-    );
-    if (call === calls) deliver(outcome);
-  };
-}
+export const documentPath = (id) => `documents/${encodeURIComponent(id)}`;

@@ -2,9 +2,20 @@
 // Strings only ever become text nodes and attribute values: nothing here parses markup.
 
 const SVG = "http://www.w3.org/2000/svg";
+const TYPING_MS = 150;
 const described = new WeakMap();
 
 export const byId = (id) => document.getElementById(id);
+
+/** Calls `read` at each pause in typing. Returns a function that cancels a pending call. */
+export function onTyping(input, read) {
+  let timer;
+  input.addEventListener("input", () => {
+    clearTimeout(timer);
+    timer = setTimeout(read, TYPING_MS);
+  });
+  return () => clearTimeout(timer);
+}
 
 /** In `props`, `key` identifies an element among its siblings and `--x` is a CSS variable. */
 export function h(tag, props, ...children) {
@@ -43,7 +54,7 @@ function reconcile(parent, children) {
 
 function create(parent, { tag }) {
   if (!tag) return document.createTextNode("");
-  if (parent.namespaceURI === SVG) return document.createElementNS(SVG, tag);
+  if (tag === "svg" || parent.namespaceURI === SVG) return document.createElementNS(SVG, tag);
   return document.createElement(tag);
 }
 

@@ -1,135 +1,49 @@
-// The side panel: all the clusters, one cluster, or one tag.
+// The side panel. It shows one view: a list, search results, or one thing's details.
+//
+// A view has a `body`, and either its own `header` or a `kind`, `title` and `hue`. Its `group` or
+// `parent` cluster is a way back. On the map, its `cluster` is marked and only its `lit` stay lit.
 
-import { get, tagPath } from "./api.js";
+import { directory } from "./directory.js";
+import { documentView } from "./documents.js";
 import { h } from "./dom.js";
-import { count, counted, percent, sentence, times } from "./format.js";
-import { clusterRow, dot, facts, hint, list, name, tagRow } from "./parts.js";
-import { tagLink } from "./selection.js";
+import { dot, name } from "./parts.js";
+import { searchView } from "./search.js";
+import { link } from "./selection.js";
+import { clusterView, groupView, storyView, tagView } from "./subjects.js";
 
-const LISTED = 100;
-const WEIGHED_TAGS = 7;
+const VIEWS = {
+  document: documentView,
+  story: storyView,
+  tag: tagView,
+  cluster: clusterView,
+  group: groupView,
+};
 
-export async function fetchDetails({ cluster, tag }) {
-  if (cluster !== undefined) return get(`clusters/${cluster}?limit=5`);
-  return tag === undefined ? null : get(`${tagPath(tag)}?limit=12`);
+export function viewOf(world, selected, query) {
+  const kind = Object.keys(VIEWS).find((kind) => kind in selected);
+  if (kind) return VIEWS[kind](world, selected);
+  return query && !selected.list ? searchView(world, query) : directory(world, selected);
 }
 
-/** `details` is the outcome of `fetchDetails`, and empty until that has one. */
-export function inspector(world, selected, details, query) {
-  if (selected.tag !== undefined) {
-    const body = details.value && tagBody(details.value, world);
-    return panel(`tag ${selected.tag}`, "Tag", h("bdi", null, selected.tag), body, details);
-  }
-  if (selected.cluster === undefined) return directory(world, query);
-  const id = details.value?.cluster ?? selected.cluster;
-  const cluster = !details.error && { ...world.byId.get(id), ...details.value };
-  const title = cluster.label !== undefined && [dot(cluster), h("bdi", null, cluster.label)];
-  const merger = id === selected.cluster ? "" : `, which ${selected.cluster} was merged into`;
-  const body = title && clusterBody(cluster, world);
-  return panel(selected.cluster, `Cluster ${id}${merger}`, title || "Not found", body, details);
-}
-
-function panel(key, kind, title, body, { error }) {
+export function inspector(view, query) {
+  const { header, kind, title, hue, body } = view;
+  const subject = !header && [
+    h("p", { class: "kind" }, kind),
+    h("h2", { class: "subject" }, hue !== undefined && dot(view), h("bdi", { title }, title)),
+  ];
   return [
-    h("header", { key: "back" }, h("p", null, kind), h("a", { href: "#" }, "All clusters")),
-    h(
-      "div",
-      { key, class: "scroll" },
-      h("h2", { class: "subject" }, title),
-      body || hint(error ? sentence(error.message) : "Loading…"),
-    ),
+    h("header", null, header ?? trail(view, query)),
+    h("div", { key: location.hash, class: "scroll", "--hue": hue }, subject, body),
   ];
 }
 
-function directory(world, query) {
-  const found = world.matching(query);
-  const rest = found.length - LISTED;
-  return [
-    h(
-      "header",
-      { key: "directory" },
-      h("h2", null, query.trim() ? counted(found.length, "cluster") + " found" : "Largest first"),
-      h("p", null, "documents"),
-    ),
-    h(
-      "div",
-      { key: "list", class: "scroll roomy" },
-      found.length ? bySize(found) : hint(nothingFound(world, query.trim())),
-      rest > 0 && hint(`And ${count(rest)} more. Find a tag to narrow them down.`),
-    ),
-  ];
-}
-
-function nothingFound(world, query) {
-  if (!query || !world.clusters.length) return "Clusters will be listed here.";
-  const link = h("a", { href: tagLink(query) }, "Look it up as a tag");
-  return ["No cluster has it among its main tags. ", link];
-}
-
-function bySize(clusters) {
-  const row = (each) => clusterRow(each, count(each.size), each.size / (clusters[0].size || 1));
-  return list(clusters.slice(0, LISTED).map(row));
-}
-
-function section(title, note, content) {
-  return h("section", { key: title }, h("h3", null, title, h("small", null, note)), content);
-}
-
-function clusterBody({ size, trend, tags, place, recent, hue }, world) {
-  const share = percent(size / Math.max(world.status?.documents ?? 0, size, 1));
-  const near = (place?.near ?? [])
-    .filter(({ cluster }) => world.byId.has(cluster))
-    .map(({ cluster, similarity }) => clusterRow(world.byId.get(cluster), similarity.toFixed(2)));
+function trail({ parent, group = parent?.group }, query) {
+  const step = (to, text) => h("a", { key: link(to), href: link(to) }, name(text));
   return h(
-    "div",
-    { "--hue": hue },
-    h(
-      "dl",
-      { class: "facts" },
-      facts({ documents: count(size), "of all": share, trend: times(trend) }),
-    ),
-    section("Tags", "weight", mainTags(tags)),
-    recent && section("Recent documents", "similarity", recentDocuments(recent)),
-    near.length > 0 && section("Nearest clusters", "similarity", list(near)),
+    "nav",
+    { class: "trail", "aria-label": "Back to" },
+    step({}, query ? "Results" : "All"),
+    group?.clusters.length > 1 && step({ group: group.clusters[0].cluster }, group.title),
+    parent && step({ cluster: parent.cluster }, parent.title),
   );
-}
-
-function mainTags(tags) {
-  const rows = tags.map(({ tag, weight }) => tagRow(tag, percent(weight), weight / tags[0].weight));
-  const rest = rows.splice(WEIGHED_TAGS);
-  const summary = h("summary", null, `${rest.length} more`);
-  return [list(rows), rest.length > 0 && h("details", null, summary, list(rest))];
-}
-
-function recentDocuments(documents) {
-  if (!documents.length) return hint("This worker has assigned none lately.");
-  return list(
-    documents.map(({ id, tags, similarity }) =>
-      h(
-        "li",
-        { key: id, class: "row document" },
-        name(id),
-        h("span", { class: "figure" }, similarity.toFixed(2)),
-        h("small", null, name(tags.join(", "))),
-      ),
-    ),
-  );
-}
-
-function tagBody({ tag, count: documents, related }, world) {
-  const homes = world.holding(tag);
-  const neighbours = related.map(({ tag, explicit, implicit }) => {
-    const figures = [h("span", null, percent(explicit)), h("span", null, implicit.toFixed(2))];
-    return tagRow(tag, figures, Math.max(implicit, 0));
-  });
-  const lonely = hint("It has never been seen with another tag.");
-  return [
-    h(
-      "dl",
-      { class: "facts" },
-      facts({ documents: count(documents), clusters: count(homes.length) }),
-    ),
-    section("Neighbours", "together, similarity", related.length ? list(neighbours) : lonely),
-    homes.length > 0 && section("A main tag of", "documents", bySize(homes)),
-  ];
 }

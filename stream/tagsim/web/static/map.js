@@ -3,9 +3,9 @@
 import { Camera } from "./camera.js";
 import { byId, h, render } from "./dom.js";
 import { counted, times } from "./format.js";
-import { chooseLabels } from "./labels.js";
+import { chooseLabels, ROOMY_RADIUS } from "./labels.js";
 import { Packing } from "./packing.js";
-import { clusterLink, deselect } from "./selection.js";
+import { deselect, link } from "./selection.js";
 
 const ZOOM_STEP = 1.6;
 const ZOOM_KEYS = { "+": ZOOM_STEP, "=": ZOOM_STEP, "-": 1 / ZOOM_STEP };
@@ -90,16 +90,16 @@ export class ClusterMap {
     this.#point(this.#pointed);
   }
 
-  #disc({ cluster, label, size, hue, hot }) {
+  #disc({ cluster, title, size, hue, hot }) {
     const { selected, lit } = this.#emphasis;
     const disc = this.#packing.discs.get(cluster);
     const props = {
       key: cluster,
-      href: clusterLink(cluster),
+      href: link({ cluster }),
       class: `disc${hot ? " hot" : ""}${lit && !lit.has(cluster) ? " dim" : ""}`,
       tabindex: cluster === this.#tabStop ? 0 : -1,
       "data-cluster": cluster,
-      "aria-label": `${label}: ${counted(size, "document")}${hot ? ", trending" : ""}`,
+      "aria-label": `${title}: ${counted(size, "document")}${hot ? ", rising" : ""}`,
       "aria-current": cluster === selected && "true",
       "--hue": hue,
     };
@@ -124,16 +124,18 @@ export class ClusterMap {
     const { selected, lit } = this.#emphasis;
     const { discs } = this.#packing;
     const isLit = ({ cluster }) => !lit || lit.has(cluster);
-    const importance = (each) => 4 * (each.cluster === selected) + 2 * isLit(each) + each.hot;
+    // Large discs come before small ones, whose names hang over their edges.
+    const importance = ({ cluster, r }) =>
+      r >= ROOMY_RADIUS ? 8 : 4 * (cluster.cluster === selected) + 2 * isLit(cluster) + cluster.hot;
     const candidates = largestFirst
-      .toSorted((a, b) => importance(b) - importance(a))
-      .map((cluster) => ({ cluster, ...this.#camera.onScreen(discs.get(cluster.cluster)) }));
+      .map((cluster) => ({ cluster, ...this.#camera.onScreen(discs.get(cluster.cluster)) }))
+      .sort((a, b) => importance(b) - importance(a));
     const labels = chooseLabels(candidates, this.#camera.width, this.#camera.height);
     return labels
       .sort((a, b) => byClusterId(a.cluster, b.cluster))
       .map(({ cluster, lines, shift }) => {
-        const texts = lines.map(({ text, size, y }) =>
-          h("text", { x: shift, y, "font-size": size }, text),
+        const texts = lines.map(({ text, size, y, heading }) =>
+          h("text", { x: shift, y, "font-size": size, class: heading && "heading" }, text),
         );
         const props = { key: cluster.cluster, class: isLit(cluster) ? "label" : "label dim" };
         return h(
@@ -150,9 +152,9 @@ export class ClusterMap {
     this.#pointed = id;
     tip.hidden = !disc;
     if (!disc) return;
-    const { label, size, trend, hot } = this.#world.byId.get(id);
-    const note = counted(size, "document") + (hot ? `, trending at ${times(trend)}` : "");
-    render(tip, h("bdi", null, label), h("small", null, note));
+    const { title, size, trend, hot } = this.#world.byId.get(id);
+    const note = counted(size, "document") + (hot ? `, at ${times(trend)} its usual rate` : "");
+    render(tip, h("bdi", null, title), h("small", null, note));
     const { x, y, r } = this.#camera.onScreen(disc);
     const [above, room] = [y - r - tip.offsetHeight - 6, this.#camera.width - tip.offsetWidth];
     const left = Math.min(Math.max(x - tip.offsetWidth / 2, 4), room - 4);

@@ -1,28 +1,32 @@
 // The totals, the state of the connection, and what stands in for an empty map.
 
-import { ROOT } from "./api.js";
+import { useLive } from "./answers.js";
+import { LOCKED, ROOT } from "./api.js";
 import { byId, h, render } from "./dom.js";
-import { count, plural, sentence } from "./format.js";
-import { facts } from "./parts.js";
+import { count, date, plural, sentence } from "./format.js";
+import { terms } from "./parts.js";
+import { REPORT } from "./report.js";
 
 const RETRYING = "This page keeps trying, and shows what it last saw.";
 
-export function drawStatus(world, failure, paused) {
-  const { state, word, notice } = connection(world, failure, paused);
+export function drawStatus(world, paused) {
+  const [status, clusters, overview] = ["status", "clusters", "overview"].map((path) =>
+    useLive(path),
+  );
+  const failure = clusters.error ?? status.error;
+  const { state, word, notice } = connection(status.value, failure, paused);
   document.body.dataset.state = state;
   render(byId("connection"), word);
   render(byId("notice"), notice);
   render(byId("pause"), paused ? "Resume" : "Pause");
-  render(byId("totals"), world.status && totals(world.status));
-  render(byId("blank"), !world.clusters.length && blank(world.status, failure));
+  render(byId("totals"), overview.value && totals(overview.value, world));
+  render(byId("blank"), !world.clusters.length && blank(clusters.value, overview.value, failure));
 }
 
-function connection({ status }, failure, paused) {
+function connection(status, failure, paused) {
+  if (REPORT) return { state: "report", word: `Made on ${date(REPORT.time, "d")}` };
   if (paused) return { state: "paused", word: "Paused" };
-  if (failure?.status === 401) {
-    const notice = "The token was refused. Reload, and give the service's token as the password.";
-    return { state: "down", word: "Locked", notice };
-  }
+  if (failure?.status === 401) return { state: "down", word: "Locked", notice: LOCKED };
   if (failure) {
     const [state, word] = failure.status === 503 ? ["waiting", "Starting"] : ["down", "Offline"];
     return { state, word, notice: `${sentence(failure.message)} ${RETRYING}` };
@@ -33,18 +37,30 @@ function connection({ status }, failure, paused) {
   return { state: "waiting", word: "Recovering", notice };
 }
 
-function totals({ documents, clusters, tags, model }) {
-  const amounts = Object.entries({ document: documents, cluster: clusters, tag: tags, model });
-  return facts(Object.fromEntries(amounts.map(([noun, n]) => [plural(n, noun), count(n)])));
+function totals({ documents, unassigned, tags }, { clusters }) {
+  return terms({
+    [plural(documents, "document")]: count(documents),
+    [plural(clusters.length, "cluster")]: count(clusters.length),
+    "in no cluster": unassigned > 0 && count(unassigned),
+    [plural(tags, "tag")]: count(tags),
+  });
 }
 
-function blank(status, failure) {
-  if (!status)
+function blank(clusters, overview, failure) {
+  if (!clusters)
     return h("p", null, failure ? "The map appears once the service answers." : "Loading…");
+  const heading = h("h3", null, "No clusters yet");
+  if (REPORT) return heading;
+  const url = ROOT.href.slice(0, -1);
+  const header = '-H "Authorization: Bearer $TAGSIM_TOKEN"';
   return [
-    h("img", { src: "static/icon.svg", alt: "", width: 56, height: 56 }),
-    h("h3", null, "No clusters yet"),
-    h("p", null, "They appear as tagged documents arrive. To send the bundled sample:"),
-    h("code", null, `tagsim demo --feed | tagsim send - --url ${ROOT.href.slice(0, -1)}`),
+    heading,
+    overview?.documents > 0 && h("p", null, "Too few of the documents so far share their tags."),
+    h("p", null, "Send a file of your own, such as JSON Lines with records like this:"),
+    h("code", null, '{"id": "q17", "tags": ["bread", "yeast"]}'),
+    h("p", null, "If the service has a token, put it in TAGSIM_TOKEN. Then run one of these:"),
+    h("code", null, `tagsim send documents.jsonl --url ${url}`),
+    h("code", null, `curl ${header} --data-binary @documents.jsonl ${url}/api/documents`),
+    h("p", null, "To look around first, “tagsim demo --live” starts a service of its own."),
   ];
 }

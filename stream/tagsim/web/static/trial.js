@@ -1,93 +1,93 @@
 // The box that says where a tag set would go, and which tags it lacks.
 
-import { get, latest } from "./api.js";
-import { byId, h, render } from "./dom.js";
-import { sentence } from "./format.js";
-import { clusterRow, hint, list, name } from "./parts.js";
+import { redraw, use } from "./answers.js";
+import { byId, h, onTyping, render } from "./dom.js";
+import { button, clusterRow, hint, list, name, quoted, waiting } from "./parts.js";
+import { offersFor, parse, reread, typed } from "./typing.js";
 
-const TYPING_MS = 250;
+const CHIPS = 6;
 
 export class Trial {
+  /** The cluster that the tags fit, if any. */
+  cluster = undefined;
   #input = byId("trial-tags");
-  #outcome = {};
-  #ask = latest(suggest, (outcome) => {
-    this.#outcome = outcome;
-    this.onAnswer();
-  });
+  #tags = parse(this.#input.value);
 
-  constructor(onAnswer) {
-    this.onAnswer = onAnswer;
-    let typing;
-    this.#input.addEventListener("input", () => {
-      clearTimeout(typing);
-      typing = setTimeout(() => this.ask(), TYPING_MS);
-    });
+  constructor() {
+    onTyping(this.#input, () => this.#read());
     byId("trial").addEventListener("submit", (event) => {
       event.preventDefault();
-      this.ask();
+      this.#read();
     });
-  }
-
-  /** The id of the cluster that the tags fit, if any. */
-  get cluster() {
-    return this.#outcome.value?.cluster;
-  }
-
-  get #tags() {
-    return this.#input.value
-      .split(",")
-      .map((tag) => tag.trim())
-      .filter(Boolean);
-  }
-
-  ask() {
-    return this.#ask(this.#tags);
+    // On a phone the answer would be below the screen.
+    for (const type of ["focus", "input"]) {
+      this.#input.addEventListener(type, () => byId("trial-card").scrollIntoView());
+    }
   }
 
   draw(world) {
-    this.#input.placeholder = world.clusters[0]?.label ?? "bread, yeast";
-    render(byId("verdict"), this.#verdict(world));
+    this.cluster = undefined;
+    render(byId("verdict"), this.#tags.length ? this.#verdict(world) : this.#examples(world));
+  }
+
+  #read() {
+    this.#tags = parse(this.#input.value);
+    redraw();
+  }
+
+  #examples({ clusters }) {
+    const tags = clusters.slice(0, 5).flatMap(({ tags }) => tags.slice(0, 1));
+    return [
+      hint("Type tags with commas between, to see where they belong."),
+      this.#chips(tags, []),
+    ];
   }
 
   #verdict(world) {
-    const { value, error } = this.#outcome;
-    if (error) return hint(sentence(error.message));
-    if (!value) {
-      const examples = world.clusters.slice(0, 5).flatMap(({ tags }) => tags.slice(0, 1));
-      return [
-        hint("Type tags with commas between, to see where they belong."),
-        this.#chips(examples),
-      ];
-    }
-    if (value.cluster === null)
-      return [hint("No cluster fits these tags."), this.#chips(value.suggestions)];
-    const unlisted = { cluster: value.cluster, label: `Cluster ${value.cluster}` };
-    const row = clusterRow(
-      world.byId.get(value.cluster) ?? unlisted,
-      value.similarity.toFixed(2),
-      value.similarity,
-    );
-    return [list([row]), this.#chips(value.suggestions)];
+    const unknown = suggest(this.#tags).value?.unknown ?? [];
+    const tags = this.#tags.flatMap((tag) => (unknown.includes(tag) ? reread(tag, world) : tag));
+    const answer = suggest(tags);
+    if (!answer.value) return waiting(answer);
+
+    const { cluster, confidence, suggestions } = answer.value;
+    this.cluster = world.byId.get(cluster);
+    const found = this.cluster ?? { cluster, title: `Cluster ${cluster}`, size: 0 };
+    const note = `confidence ${confidence.toFixed(2)}, out of 1`;
+    return [
+      typed(tags) !== typed(this.#tags) && hint("Read as ", h("bdi", null, typed(tags)), "."),
+      answer.value.unknown.map((tag) => this.#unknown(tag, tags)),
+      cluster === null
+        ? hint("No cluster fits these tags.")
+        : list([clusterRow(found, { note, share: confidence, figure: undefined })]),
+      this.#chips(suggestions, tags),
+    ];
   }
 
-  #chips(suggestions) {
-    const add = (tag) => {
-      this.#input.value = [...this.#tags, tag].join(", ");
-      this.ask();
+  /** Names a tag that the model does not know, and offers tags to take its place among `tags`. */
+  #unknown(tag, tags) {
+    const offers = offersFor(tag).slice(0, CHIPS);
+    const text = [quoted(tag), " is not a known tag.", offers.length > 0 && " Did you mean:"];
+    const others = tags.filter((each) => each !== tag);
+    return h("div", { key: tag, class: "unknown" }, hint(text), this.#chips(offers, others, ""));
+  }
+
+  /** Buttons that each put `tags` and one more in the field. */
+  #chips(records, tags, sign = "+ ") {
+    const add = (tag, { detail: clicks }) => {
+      // The second click of a double one would land on the next suggestion.
+      if (clicks > 1) return;
+      this.#input.value = typed(parse(typed([...tags, tag])));
+      this.#input.dispatchEvent(new Event("input"));
+      this.#read();
     };
-    const chips = [...new Set(suggestions.map(({ tag }) => tag))].map((tag) =>
-      h(
-        "button",
-        { key: tag, "aria-label": `Add ${tag}`, onclick: () => add(tag) },
-        "+ ",
-        name(tag),
-      ),
+    const chips = [...new Set(records.map(({ tag }) => tag))].map((tag) =>
+      button([sign, name(tag)], (event) => add(tag, event), {
+        key: tag,
+        "aria-label": `Add ${tag}`,
+      }),
     );
-    return h("div", { key: "chips", class: "chips" }, chips);
+    return h("div", { class: "chips" }, chips);
   }
 }
 
-async function suggest(tags) {
-  const query = new URLSearchParams([...tags.map((tag) => ["tag", tag]), ["limit", 6]]);
-  return tags.length ? get(`suggest?${query}`) : null;
-}
+const suggest = (tag) => use("suggest", { tag, limit: CHIPS });

@@ -1,39 +1,59 @@
-// What the service last said: its totals, clusters, map and events.
+// The clusters, with their places, groups and colours.
 
-import { get } from "./api.js";
+import { use, useLive } from "./answers.js";
+import { shortTag } from "./format.js";
 
-// A cluster is trending from this many times its usual rate.
-const MIN_TREND = 1.5;
-// Among hundreds of clusters many pass that by chance, so only the steepest few count.
-const MAX_TRENDING = 6;
+// From this many times its usual rate, a cluster, story or tag is rising.
+export const RISING = 1.5;
+// Only the steepest few are marked on the map.
+const MAX_MARKED = 6;
 
-export class World {
-  constructor(status = null, clusters = [], map = { model: null, places: [] }, events = []) {
-    Object.assign(this, { status, map, events });
+let last = null;
+
+/** The same object until one of its answers changes. */
+export function useWorld() {
+  const clusters = useLive("clusters").value;
+  // Places and groups change only with the model, or with the set of clusters.
+  const ids = clusters?.map(({ cluster }) => cluster).sort();
+  const version = `${useLive("status").value?.model} ${ids}`;
+  const [map, tree] = ["map", "tree"].map((path) => clusters && use(path, {}, version).value);
+  const parts = [clusters, map, tree];
+  if (!last || parts.some((part, place) => part !== last.parts[place])) {
+    last = Object.assign(new World(...parts), { parts, version });
+  }
+  return last;
+}
+
+class World {
+  constructor(clusters = [], map = { places: [] }, tree = []) {
     const places = new Map(map.places.map((place) => [place.cluster, place]));
-    const rising = clusters.filter(({ trend }) => trend >= MIN_TREND);
-    const steepest = rising.sort((a, b) => b.trend - a.trend).slice(0, MAX_TRENDING);
-    this.clusters = clusters.map((cluster) => {
-      const place = places.get(cluster.cluster);
-      return { ...cluster, place, hue: place && hueAt(place), hot: steepest.includes(cluster) };
-    });
+    const rising = clusters.filter(({ trend }) => trend >= RISING);
+    const steepest = rising.sort((a, b) => b.trend - a.trend).slice(0, MAX_MARKED);
+    const headings = new Set();
+    this.map = map;
+    this.clusters = clusters.map((cluster) => ({
+      ...cluster,
+      title: titleOf(cluster),
+      names: namesOf(cluster, headings),
+      place: places.get(cluster.cluster),
+      hot: steepest.includes(cluster),
+    }));
     this.byId = new Map(this.clusters.map((cluster) => [cluster.cluster, cluster]));
-    this.trending = steepest.map(({ cluster }) => this.byId.get(cluster));
+    this.groups = tree
+      .map(({ label, clusters }) => new Group(label, this.among(clusters)))
+      .filter(({ clusters }) => clusters.length)
+      .sort((a, b) => b.size - a.size);
+    // Hues go round the map, so that neighbouring groups look related and still differ.
+    for (const [rank, group] of this.groups.toSorted((a, b) => a.angle - b.angle).entries()) {
+      group.hue = Math.round(255 + (360 * rank) / this.groups.length) % 360;
+      for (const cluster of group.clusters) Object.assign(cluster, { group, hue: group.hue });
+    }
   }
 
-  /** The map and the events change only with the model, or when a cluster is founded. */
-  async next() {
-    const [status, clusters] = await Promise.all([get("status"), get("clusters")]);
-    const same = status.model === this.map.model && status.clusters === this.status?.clusters;
-    if (same) return new World(status, clusters, this.map, this.events);
-    return new World(status, clusters, ...(await Promise.all([get("map"), get("events")])));
-  }
-
-  /** The clusters with a main tag that contains `text`. */
-  matching(text) {
-    const wanted = text.trim().toLowerCase();
-    const holds = ({ tag }) => tag.toLowerCase().includes(wanted);
-    return wanted ? this.clusters.filter(({ tags }) => tags.some(holds)) : this.clusters;
+  /** The live clusters that some of these records name, largest first. */
+  among(records) {
+    const ids = new Set(records.map(({ cluster }) => cluster));
+    return this.clusters.filter(({ cluster }) => ids.has(cluster));
   }
 
   holding(tag) {
@@ -41,7 +61,22 @@ export class World {
   }
 }
 
-/** Colour follows direction from the middle of the map, so that neighbours look related. */
-function hueAt({ x, y }) {
-  return Math.round((Math.atan2(y - 0.5, x - 0.5) * 180) / Math.PI + 400) % 360;
+class Group {
+  constructor(label, clusters) {
+    const sum = (value) => clusters.reduce((total, cluster) => total + value(cluster), 0);
+    const [x, y] = ["x", "y"].map((axis) => sum(({ place }) => (place?.[axis] ?? 0.5) - 0.5));
+    this.title = clusters.length === 1 ? clusters[0].title : label;
+    Object.assign(this, { clusters, size: sum(({ size }) => size), angle: Math.atan2(y, x) });
+  }
+}
+
+export const titleOf = ({ name, label, cluster }) => name || label || `Cluster ${cluster}`;
+
+/** What the map writes on a disc. The first is, if possible, no larger cluster's first. */
+function namesOf(cluster, headings) {
+  const names = cluster.name ? [cluster.name] : titleOf(cluster).split(", ").map(shortTag);
+  const others = cluster.name ? [] : cluster.tags.map(({ tag }) => shortTag(tag));
+  const heading = [...names, ...others].find((name) => !headings.has(name)) ?? names[0];
+  headings.add(heading);
+  return [...new Set([heading, ...names])];
 }
