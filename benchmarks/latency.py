@@ -10,7 +10,7 @@ from http.client import HTTPConnection
 from multiprocessing import get_context
 
 import numpy as np
-from confluent_kafka import OFFSET_BEGINNING, Consumer, Producer, TopicPartition
+from confluent_kafka import OFFSET_BEGINNING, OFFSET_END, Consumer, Producer, TopicPartition
 
 from benchmarks import workload
 from benchmarks.rig import Rig, cpu_seconds
@@ -19,9 +19,9 @@ from tests.support.kafka import Stream
 RATE, TICK = 10_000, 0.005
 
 
-def produce(address, topic, corpus, count):
+def produce(address, topic, corpus, count, **shape):
     """Returns when each document was due, so that a late producer counts against the result."""
-    records = list(workload.records(corpus, count))
+    records = list(workload.records(corpus, count, **shape))
     producer = Producer({"bootstrap.servers": address, "linger.ms": 10})
     producer.list_topics(topic)
     started, each = time.time(), int(RATE * TICK)
@@ -34,10 +34,11 @@ def produce(address, topic, corpus, count):
     return started + np.arange(count) // each * TICK
 
 
-def consume(address, topic, count):
+def consume(address, topic, count, from_end=False):
     config = {"group.id": "timer", "isolation.level": "read_committed", "fetch.wait.max.ms": 10}
     consumer = Consumer({"bootstrap.servers": address} | config)
-    consumer.assign([TopicPartition(topic, p, OFFSET_BEGINNING) for p in range(6)])
+    start = OFFSET_END if from_end else OFFSET_BEGINNING
+    consumer.assign([TopicPartition(topic, p, start) for p in range(6)])
     seen, left, deadline = np.zeros(count), count, time.time() + count / RATE + 120
     while left:
         assert time.time() < deadline

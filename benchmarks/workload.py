@@ -25,10 +25,11 @@ def name_of(corpus):
     return corpus.name.partition(".")[0]
 
 
-def records(corpus, count, vocabularies=1, edits=0.0):
+def records(corpus, count, vocabularies=1, edits=0.0, rare_tags=0, prefix="d"):
     """Pairs of id and JSON, with tag sets drawn at random from the corpus.
 
-    With several `vocabularies`, each is a copy of the corpus with its tags renamed.
+    With several `vocabularies`, each is a copy of the corpus with its tags renamed. With
+    `rare_tags`, documents get that many further tags in all, spread evenly and each used once.
     """
     with gzip.open(corpus) as file:
         sets = [json.loads(line)["tags"] for line in file]
@@ -38,8 +39,11 @@ def records(corpus, count, vocabularies=1, edits=0.0):
     ]
     rng = random.Random(0)
     for number in range(count):
-        id = f"d{rng.randrange(number + 1) if edits and rng.random() < edits else number}"
-        yield id, f'{{"id": "{id}", "tags": {rng.choice(texts)}}}'
+        id = f"{prefix}{rng.randrange(number + 1) if edits and rng.random() < edits else number}"
+        tags = rng.choice(texts)
+        for rare in range(number * rare_tags // count, (number + 1) * rare_tags // count):
+            tags = f'{tags[:-1]}{", " * (tags != "[]")}"{prefix}tag{rare}"]'
+        yield id, f'{{"id": "{id}", "tags": {tags}}}'
 
 
 def write(path, records):

@@ -7,11 +7,12 @@ import numpy as np
 from tagsim_core.arrays import Ints, Keys, looked_up
 from tagsim_core.corpus.corpus import Corpus
 from tagsim_core.learner import Learner
-from tagsim_core.model import Assignments
+from tagsim_core.model import Assignments, Model
 from tagsim_core.texts import Texts
 
 # One step reads no more tags than this for each document that it may read.
 TAGS_PER_DOCUMENT = 16
+SHIFT_SAMPLE = 100_000
 
 
 @dataclass(frozen=True)
@@ -44,10 +45,13 @@ class Reviser:
     A new model does not start it over, or the oldest documents might never be reached.
     """
 
-    def __init__(self, learner: Learner) -> None:
+    def __init__(self, learner: Learner, *, corrected: bool = False) -> None:
+        """`corrected` says that the present model is the first with some rule or merge."""
         self._learner, self._tuning = learner, learner.options.tuning.revising
         self._stop = self._remaining = self._length = 0
         self._under: tuple[int, int] | None = None
+        self._corrections = None if corrected else _corrections(learner.model)
+        self._corrected, self._margin = False, 0.0
 
     @property
     def remaining(self) -> int:
@@ -55,7 +59,7 @@ class Reviser:
         corpus = self._learner.corpus
         if self._under != (under := (self._learner.model.number, corpus.compactions)):
             self._under = under
-            self._remaining = self._length = len(corpus.table)
+            self._start_pass()
         return self._remaining
 
     def step(self, documents: int) -> Revisions | None:
@@ -81,6 +85,24 @@ class Reviser:
         )
         return Revisions(table.ids.texts(rows), found, moves)
 
+    def _start_pass(self) -> None:
+        tuning, corrections = self._tuning, _corrections(self._learner.model)
+        unfinished = self._corrected and self._remaining > 0
+        self._corrected = unfinished or corrections != self._corrections
+        self._corrections = corrections
+        shift = 1 if self._corrected else self._shift()
+        self._margin = float(np.interp(shift, tuning.shifts, tuning.margins))
+        self._remaining = self._length = len(self._learner.corpus.table)
+
+    def _shift(self) -> float:
+        table, count = self._learner.corpus.table, len(self._learner.model.successors) + 1
+        rows = np.arange(0, len(table), len(table) // SHIFT_SAMPLE + 1)
+        if not len(homes := self._live(table.clusters[rows[table.live[rows]]]) + 1):
+            return 0
+        newest = homes[int((1 - self._tuning.newest_share) * len(homes)) :]
+        whole, lately = (np.bincount(part, minlength=count) / len(part) for part in (homes, newest))
+        return float(np.abs(whole - lately).sum() / 2)
+
     def _next_rows(self, documents: int) -> Ints:
         table, count = self._learner.corpus.table, min(documents, self.remaining)
         stop = min(self._stop, len(table)) or len(table)
@@ -102,7 +124,7 @@ class Reviser:
         others = np.flatnonzero((best != homes) & (best >= 0) & (homes >= 0))
         gains = cosines[others] - placement.cosines(points[others], homes[others])
         returning = best[others] == self._live(table.left[rows[others]] - 1)
-        margins = np.where(returning, self._tuning.return_margin, self._tuning.margin)
+        margins = np.where(returning, self._tuning.return_margin, self._margin)
         # A young cluster has no centre to compare with, and keeps its documents.
         clear = others[(gains >= margins) & placement.centres(homes[others]).any(axis=1)]
         stranded = (best < 0) & self._learner.corpus.ruled.holding_ignored(rows)
@@ -110,3 +132,7 @@ class Reviser:
 
     def _live(self, clusters: Ints) -> Ints:
         return looked_up(self._learner.model.successors, clusters)
+
+
+def _corrections(model: Model) -> object:
+    return model.rules, model.clusters.parts.merged

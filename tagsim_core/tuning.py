@@ -195,10 +195,15 @@ class Stability:
 class Revising:
     """When a later model clearly puts a remembered document elsewhere."""
 
-    margin: float = 0.02
-    """Its cosine with the other centre is higher by this much."""
+    margins: tuple[float, float] = 0.15, 0.005
+    """Its cosine with the other centre is higher by this much: on a steady stream, where close
+    calls are noise, and once the topics have shifted or someone has corrected the model."""
+    shifts: tuple[float, float] = 0.2, 0.5
+    """The margin falls between these two. A shift is the total variation distance between the
+    clusters of the newest documents and those of all."""
+    newest_share: float = 0.2
     return_margin: float = 0.2
-    """The same for going back to the cluster that its last revision took it from."""
+    """The margin for going back to the cluster that its last revision took it from."""
 
 
 @dataclass(frozen=True)

@@ -1,13 +1,22 @@
 """The example consumer, on the real broker."""
 
 import json
+import sqlite3
 import sys
+from contextlib import closing
 
 import pytest
 from confluent_kafka import Producer
 
 from tests.support.documents import topical
 from tests.support.processes import ROOT, Process, eventually
+
+EXAMPLE = ROOT / "examples/follow_assignments.py"
+
+
+def table(folder):
+    with closing(sqlite3.connect(folder / "table.db")) as db:
+        return dict(db.execute("SELECT id, cluster FROM documents"))
 
 
 @pytest.fixture
@@ -16,12 +25,13 @@ def follow(broker, tmp_path):
     started = []
 
     def start(name):
-        command = [sys.executable, ROOT / "examples/follow_assignments.py", broker.address, name]
+        command = [sys.executable, EXAMPLE, broker.address, name, tmp_path / "table.db"]
         started.append(example := Process(command, tmp_path / "example.log"))
 
         def printed(count):
             eventually(lambda: example.log.count("}\n") >= count or not example.running)
-            return [json.loads(line) for line in example.log.splitlines()[:count]]
+            lines = [line for line in example.log.splitlines() if line.startswith("{")]
+            return list(map(json.loads, lines[:count]))
 
         return printed
 
@@ -31,14 +41,46 @@ def follow(broker, tmp_path):
         print(example.log[-2000:])
 
 
-def test_it_labels_a_service_s_assignments(serve, stream, follow):
-    documents = {document["id"]: document for document in topical(1200)}
-    serve(*stream.arguments, "--k", 3).ready()
+def test_its_table_agrees_with_a_service_whose_topics_come_in_turn(serve, stream, follow, tmp_path):
+    topics = "bread", "guitar", "python"
+    documents = [d for n, topic in enumerate(topics) for d in topical(600, [topic], 600 * n)]
+    service = serve(*stream.arguments, "--k", 3, "--smooth-every", 1).ready()
     printed = follow(stream.name)
-    stream.produce(documents.values())
-    labels = {line["id"]: line["label"] for line in printed(len(documents))}
-    assert labels.keys() == documents.keys()
-    assert all(labels[id].startswith(documents[id]["label"]) for id in documents)
+    for start in range(0, len(documents), 600):
+        stream.produce(documents[start : start + 600])
+        stream.drained()
+    stream.produce([{"id": "d0", "deleted": True}])
+    printed(len(documents))
+
+    def agreed():
+        pages = service.get("/api/documents?limit=1000")
+        rest = service.get(f"/api/documents?limit=1000&after={pages['next']}")
+        served = {d["id"]: d["cluster"] for d in pages["documents"] + rest["documents"]}
+        afresh = {a["id"]: a["cluster"] for a in service.post("/api/assign", documents[1:])}
+        return table(tmp_path) == served == afresh and len(set(served.values())) == 3
+
+    eventually(agreed)
+    assert stream.read("revisions")
+    assert len(stream.read("assignments")) == len(documents) + 1
+
+
+def test_the_highest_model_holds_in_whatever_order_it_is_read(stream, follow, tmp_path):
+    def send(role, **answers):
+        records = ({"id": id, "cluster": c, "model": m} for id, (c, m) in answers.items())
+        stream.produce(records, role)
+
+    stream.create("clusters").create("assignments").create("revisions")
+    updates = [{"event": "created", "cluster": n, "label": ""} for n in range(2)]
+    stream.produce([(str(u["cluster"]), json.dumps(u)) for u in updates], "clusters")
+    stream.produce([{"id": "gone", "cluster": None, "model": 2, "deleted": True}], "assignments")
+    send("assignments", moved=(0, 1), edited=(0, 2))
+    send("revisions", early=(1, 2))
+    printed = follow(stream.name)
+    printed(4)
+    send("assignments", early=(0, 1), last=(0, 1))
+    send("revisions", edited=(1, 2), gone=(1, 2), moved=(1, 2))
+    printed(6)
+    assert table(tmp_path) == {"moved": 1, "edited": 0, "early": 1, "last": 0}
 
 
 def test_it_follows_merges_and_skips_what_was_aborted(stream, follow):
@@ -53,7 +95,7 @@ def test_it_follows_merges_and_skips_what_was_aborted(stream, follow):
             value = {field: value for field, value in update.items() if value is not None}
             producer.produce(stream.topic("clusters"), json.dumps(value), str(cluster))
         for id, cluster in assignments.items():
-            value = {"id": id, "cluster": cluster}
+            value = {"id": id, "cluster": cluster, "model": 1}
             producer.produce(stream.topic("assignments"), json.dumps(value), id)
         producer.flush(60)
         end(60)

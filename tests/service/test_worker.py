@@ -2,11 +2,13 @@
 
 import asyncio
 import random
+from dataclasses import replace
 from itertools import product
 
 import pytest
 
-from tagsim.state.store import Rejected
+from tagsim.state.schema import Cursor, Entry
+from tagsim.state.store import Commit, Rejected
 from tagsim.state.transfer import load
 from tagsim.worker.delivery import Delivery
 from tagsim_core.corpus.counts import Pairs
@@ -139,3 +141,19 @@ async def test_a_failure_of_the_pair_sums_ends_the_worker(monkeypatch):
     monkeypatch.setattr(Pairs, "triangle", lambda _: 1 / 0)
     with pytest.raises(ZeroDivisionError):
         await asyncio.wait_for(worker.serve(role), 10)
+
+
+async def test_nothing_is_revised_while_another_worker_may_use_an_earlier_model():
+    memory, worker = Memory(), new_worker(ManualClock(), k=2)
+    store, other = MemoryStore(memory), MemoryStore(memory)
+    async with running(worker, await worker.leader(store, alone=False, others=[1])) as session:
+        await session.post(topical(1000, ["bread"]))
+        await session.wait(10)
+        await session.post(topical(300, ["guitar"], 1000))
+        await session.wait(60)
+        for behind in 1, 0:
+            assert not memory.read("revisions")
+            entry = replace(Entry.empty(), model=session.role.model.number - behind, partitions=[1])
+            await other.commit(Commit(entry), Cursor())
+            await session.wait(30)
+        assert memory.read("revisions")

@@ -1,4 +1,4 @@
-"""A deleted document's own tags leave the store within 10 minutes, without a stop."""
+"""A deleted document's id, fields and own tags leave the store within 10 minutes."""
 
 import asyncio
 
@@ -8,7 +8,10 @@ from tests.support.documents import topical
 from tests.support.driving import new_worker, running
 from tests.support.embedded import ManualClock
 
-PRIVATE = topical(100, ["secret"], start=5000)
+PRIVATE = [
+    document | {"id": f"secret-{document['id']}", "tagsim_fields": {"title": "secret"}}
+    for document in topical(100, ["secret"], start=5000)
+]
 DELETIONS = [{"id": document["id"], "deleted": True} for document in PRIVATE]
 in_memory = pytest.mark.parametrize("place", ["memory"], indirect=True)
 

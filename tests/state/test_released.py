@@ -80,3 +80,21 @@ def test_a_kafka_state_opens_whole_and_goes_on_from_its_offsets(serve, stream, f
     assert_opens_whole(serve, stream.arguments, fixtures / f"kafka-{ending}.answers.json", stream)
     # The whole input is on the topic again, and none of it may be answered twice.
     assert sorted(answer["id"] for answer in stream.read("assignments")) == ["deleted", "edited"]
+
+
+def test_documents_without_stored_ids_are_found_and_listed_once_sent_again(
+    embed, tmp_path, fixtures, ending
+):
+    state = shutil.copytree(fixtures / f"folder-{ending}", tmp_path / "state")
+    flags = json.loads((fixtures / f"folder-{ending}.answers.json").read_bytes())["flags"]
+    service = embed("--state", state, *flags, *STILL).ready()
+    found, total = service.get("/api/documents/edited"), service.get("/api/status")["documents"]
+    assert found["tags"] == ["bread0", "bread1", "to-edit"]
+
+    def listed():
+        page = service.get(f"/api/clusters/{found['cluster']}/documents?limit=1000")
+        return "edited" in [one["id"] for one in page["documents"]]
+
+    assert listed() == (fixtures.name != "v2")
+    service.post("/api/documents", [{"id": "edited", "tags": found["tags"]}])
+    assert listed() and service.get("/api/status")["documents"] == total

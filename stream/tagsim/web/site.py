@@ -26,6 +26,7 @@ def build_site(worker: Worker, searcher: Searcher, host: str, token: str | None)
     api = Api(worker, searcher)
     for route in ROUTES:
         path = route.path.replace("{tag}", "{tag:(?s:.+)}")  # A tag may hold a slash or a newline.
+        path = path.replace("{id}", "{id:[^/]+}")  # And a document's id may hold braces.
         site.add_routes([web.route(route.method, path, partial(route.handler, api))])
     site.add_routes(static_routes())
     return site

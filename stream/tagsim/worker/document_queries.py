@@ -59,6 +59,8 @@ async def story_documents(
 
 
 async def _settled(queries: Queries, id: str) -> Catalogue:
+    if not (await queries.catalogue()).document(id):  # Another worker may just have taken it.
+        await queries.role.caught_up()
     for _ in range(RETRIES):
         if (catalogue := await queries.catalogue()).is_settled(id):
             return catalogue

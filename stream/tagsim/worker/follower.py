@@ -86,6 +86,9 @@ class Follower:
             self.next_story = self._stories.next_story
         return 0
 
+    async def caught_up(self) -> None:
+        """Its copy of the learner catches up at each question."""
+
     async def assign(self, documents: Documents) -> Assignments:
         self._newcomers += len(documents)
         if outgrown(self.model, self._newcomers, len(documents), self._options):

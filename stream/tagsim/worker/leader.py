@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from math import inf
 from typing import TypeVar, cast
@@ -34,6 +35,7 @@ OVERLOAD_SECONDS = 10.0
 MIN_PAIR_SHARE = 1 / 64
 # The longest that it reads other workers' entries before it turns to its own input.
 JOURNAL_TURN_SECONDS = 0.5
+CATCH_UP_SECONDS = 2.0
 PUBLISHED_NEIGHBOURS = 30
 LARGE_BATCH_BYTES, LARGE_BATCH_WAIT_SECONDS = 2**22, 10.0
 # How often it merges the stories that two workers have started for the same thing.
@@ -78,6 +80,7 @@ class Leader:
         self._announcer = Announcer(state, head, clock, announcing, stored=bool(store))
         self._refit: asyncio.Task[Model | None] | None = None
         self._stored_model: Blob | None = None
+        self._refreshed: asyncio.Event | None = None
         self._caught_up = self._shared_at = clock.monotonic()
         self._twins_seen, self._twins_at = 0, -inf
         self.next_story = self._learner.next_story
@@ -92,9 +95,10 @@ class Leader:
             return 0
         now, before, settled = self._clock.monotonic, self._learner.seen, self.settled
         self.settled, deadline = False, now() + JOURNAL_TURN_SECONDS
+        awaited, self._refreshed = self._refreshed, None
         while True:
             await self.state.catch_up(
-                self._store, wait=fully, pair_share=self.pair_share, found=True
+                self._store, wait=fully or bool(awaited), pair_share=self.pair_share, found=True
             )
             if not self._store.behind or now() > deadline:
                 break
@@ -110,7 +114,15 @@ class Leader:
         self.pair_share = max(
             0.5 ** ((now() - self._caught_up) // OVERLOAD_SECONDS), MIN_PAIR_SHARE
         )
+        if awaited:
+            awaited.set()
         return self._learner.seen - before
+
+    async def caught_up(self) -> None:
+        if not self._alone:
+            self._refreshed = self._refreshed or asyncio.Event()
+            with suppress(TimeoutError):
+                await asyncio.wait_for(self._refreshed.wait(), CATCH_UP_SECONDS)
 
     async def assign(self, documents: Documents) -> Assignments:
         await self._make_room_for(documents)

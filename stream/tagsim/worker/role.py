@@ -46,6 +46,9 @@ class Role(Protocol):
         Returns how many documents were learned.
         """
 
+    async def caught_up(self) -> None:
+        """For a reader: wait until `learner` has what the other workers have committed by now."""
+
     async def assign(self, documents: Documents) -> Assignments: ...
 
     async def commit(self, commit: Commit) -> None:
