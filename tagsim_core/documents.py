@@ -66,7 +66,7 @@ class Documents:
     @cached_property
     def content(self) -> TagSets:
         """What a model assigns by."""
-        return self.tags
+        return self.tags.beside(self.words)
 
     @property
     def size(self) -> int:

@@ -10,9 +10,8 @@ from tagsim_core.arrays import Floats, Ints
 from tagsim_core.curation.curation import Curation
 from tagsim_core.kernels.geometry import unit
 from tagsim_core.learner import Learner
-from tagsim_core.library.columns import Column, batches, tag_sets_of, values
+from tagsim_core.library.columns import Column, batches, content_of, values
 from tagsim_core.library.correcting import Correcting
-from tagsim_core.tagsets import TagSets
 from tagsim_core.warmup import warm_up
 
 # Now, so that no call stalls for it.
@@ -23,7 +22,8 @@ class TagSetKMeans(Correcting):
     """Clusters a stream of tag sets, by the similarity of Zhou, Nie, Qin and Zhu.
 
     Cluster ids are stable and never reused. Where no cluster fits, `predict` gives -1, and
-    `predict_one` and `predict_many` give `None`. It is not thread-safe.
+    `predict_one` and `predict_many` give `None`. `words` has the keywords of each document's
+    text, such as `tagsim.text.keywords.text_tags` gives. It is not thread-safe.
 
     >>> model = TagSetKMeans().fit(
     ...     [["bread", "yeast"], ["yeast", "dough"], ["guitar", "amp"], ["amp", "pedal"]]
@@ -42,16 +42,23 @@ class TagSetKMeans(Correcting):
         seed: The same calls with the same seed give the same clusters.
         stories: Whether to find stories too.
         max_tags, max_pairs, max_documents: The most that are remembered.
+        encoder: A sentence encoder's name on Hugging Face, or its folder. Rare tags lean on it.
     """
 
     labels_: Ints
     """The cluster of each document that `fit` or `partial_fit` was last given."""
 
     def fit(
-        self, X: Column, y: object = None, *, ids: Column | None = None, times: Column | None = None
+        self,
+        X: Column,
+        y: object = None,
+        *,
+        ids: Column | None = None,
+        times: Column | None = None,
+        words: Column | None = None,
     ) -> Self:
         """Start afresh but for tags' rules, and cluster as `tagsim cluster` does. `y` is unused."""
-        parts = list(batches(X, ids, times, first=0))
+        parts = list(batches(X, ids, times, 0, words))
         if not parts:
             raise ValueError("expected at least one document")
         rules = self._running.learner.curation.rules
@@ -61,39 +68,45 @@ class TagSetKMeans(Correcting):
             self._running.feed(documents)
         self.refit()
         learner.reassign()  # So that the sizes are those of `labels_`.
-        self.labels_ = np.concatenate([learner.predict(part.tags).clusters for part in parts])
+        self.labels_ = np.concatenate([learner.predict(part.content).clusters for part in parts])
         return self
 
     def partial_fit(
-        self, X: Column, y: object = None, *, ids: Column | None = None, times: Column | None = None
+        self,
+        X: Column,
+        y: object = None,
+        *,
+        ids: Column | None = None,
+        times: Column | None = None,
+        words: Column | None = None,
     ) -> Self:
         """Go on learning, as `learn_many` does."""
-        listed = list(values(X))
-        self.learn_many(listed, ids=ids, times=times)
-        self.labels_ = self._running.learner.predict(tag_sets_of(listed)).clusters
+        listed, words = list(values(X)), _listed(words)
+        self.learn_many(listed, ids=ids, times=times, words=words)
+        self.labels_ = self._running.learner.predict(content_of(listed, words)).clusters
         return self
 
-    def predict(self, X: Column) -> Ints:
+    def predict(self, X: Column, *, words: Column | None = None) -> Ints:
         """The cluster of each document, or -1."""
-        return self._fitted().predict(_tag_sets(X)).clusters
+        return self._fitted().predict(content_of(X, words)).clusters
 
     def fit_predict(self, X: Column, y: object = None, **columns: Column | None) -> Ints:
         return self.fit(X, **columns).labels_
 
-    def transform(self, X: Column) -> Floats:
+    def transform(self, X: Column, *, words: Column | None = None) -> Floats:
         """Each document's smoothed vector: of length 1 under cosine, and 0 without a known tag."""
-        space, tags = self._fitted().current().space, self._fitted().model.rules.apply(_tag_sets(X))
-        documents = tags.matrix(space.vocabulary.find(tags.spellings), len(space.tags))
-        points = space.points(documents.indices, documents.indptr)
+        points = self._fitted().current().points(content_of(X, words))
         return unit(points) if self.options.metric == "cosine" else points
 
-    def fit_transform(self, X: Column, y: object = None, **columns: Column | None) -> Floats:
-        listed = list(values(X))
-        return self.fit(listed, **columns).transform(listed)
+    def fit_transform(
+        self, X: Column, y: object = None, *, words: Column | None = None, **columns: Column | None
+    ) -> Floats:
+        listed, words = list(values(X)), _listed(words)
+        return self.fit(listed, words=words, **columns).transform(listed, words=words)
 
-    def score(self, X: Column, y: object = None) -> float:
+    def score(self, X: Column, y: object = None, *, words: Column | None = None) -> float:
         """The mean cosine between documents and their centres. Like inertia, it favours large k."""
-        return float(self._fitted().predict(_tag_sets(X)).similarities.mean())
+        return float(self._fitted().predict(content_of(X, words)).similarities.mean())
 
     def get_feature_names_out(self, input_features: object = None) -> NDArray[np.object_]:
         width = self._fitted().model.vectors.shape[1]
@@ -120,5 +133,5 @@ class TagSetKMeans(Correcting):
         return self._running.flushed()
 
 
-def _tag_sets(column: Column) -> TagSets:
-    return tag_sets_of(list(values(column)))
+def _listed(column: Column | None) -> list[Any] | None:
+    return None if column is None else list(values(column))

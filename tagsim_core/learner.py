@@ -14,6 +14,7 @@ from tagsim_core.corpus.ruled import Ruled
 from tagsim_core.corpus.sample import draw
 from tagsim_core.curation.curation import Curation
 from tagsim_core.documents import Documents
+from tagsim_core.encoder.tag_cache import Embeddings, tag_cache
 from tagsim_core.founding import Founder
 from tagsim_core.kernels.incidence import incidence
 from tagsim_core.model import Assignments, Model
@@ -43,6 +44,7 @@ class LearnerState:
     next_story: int
     """It outlasts a time with stories off, so that no id is used again."""
     curation: Curation
+    embeddings: Embeddings | None
 
 
 class Learner:
@@ -78,6 +80,8 @@ class Learner:
         corpus = state.corpus
         if not options.stories:
             corpus = replace(corpus, table=corpus.table.without_stories())
+        if stored := state.embeddings:
+            tag_cache(stored.digest).put(stored.tags, stored.codes)
         learner = cls(options, Corpus.restored(options, corpus), state.model)
         learner._next_story, learner.curation = state.next_story, state.curation
         if options.stories and state.stories:
@@ -255,11 +259,13 @@ class Learner:
         sample = draw(corpus, previous.successors, older)
         previous_documents = corpus.ruled.documents(sample.documents)
         claimed = self._online.claimed(previous_documents)
+        ignored = [key for key, name in ruled.rules.names.items() if name is None]
+        words = sample.words.without(ignored) if sample.words and ignored else sample.words
         return Evidence(
             options=self.options,
             seen=corpus.seen,
             counts=corpus.frozen_counts(ruled),
-            sample=replace(sample, documents=ruled.documents(sample.documents)),
+            sample=replace(sample, documents=ruled.documents(sample.documents), words=words),
             curation=self.curation,
             previous_documents=previous_documents,
             claimed=claimed[0] if claimed else np.full(len(sample.weights), -1),
@@ -285,7 +291,7 @@ class Learner:
             ]
         if model.rules != self.model.rules or model.clusters.parts.released:
             self.corpus.table.left[:] = 0  # A document may go back at once when a change is undone.
-        self.model = model = model.with_young(late)
+        self.model = model = model.with_young(late).under(self.options)
         self.curation = self.curation.after(model.clusters)
         self.corpus.ruled = self._ruled(model.rules)
         self._founder.follow(model.clusters)
@@ -312,7 +318,9 @@ class Learner:
             kept = model.limited_to(set(corpus.spellings), labelling) if removed else model
             if removed and kept.space.words:
                 kept = replace(kept, space=kept.space.keeping_words(corpus.table.words))
-            return LearnerState(options, corpus, kept, stories(), next_story, curation)
+            projection = kept.space.projection
+            embeddings = projection.embeddings(kept.tags) if projection else None
+            return LearnerState(options, corpus, kept, stories(), next_story, curation, embeddings)
 
         return finish
 

@@ -7,13 +7,14 @@ from functools import cached_property
 import numpy as np
 from scipy.sparse import csr_array
 
-from tagsim_core.arrays import Floats, Ints, looked_up
+from tagsim_core.arrays import Floats, Ints, looked_up, rows_of
 from tagsim_core.clustering.clusters import Clusters
 from tagsim_core.clustering.labels import Profile, label
 from tagsim_core.clustering.young import Claims, Young
 from tagsim_core.confidence import coherence, confidences
 from tagsim_core.corpus.vocabulary import Vocabulary
 from tagsim_core.embedding.space import TagSpace
+from tagsim_core.options import Options
 from tagsim_core.rules import TagRules
 from tagsim_core.storage import codec
 from tagsim_core.storage.records import ModelRecord
@@ -93,10 +94,18 @@ class Model:
         return vocabulary, self.clusters.claims(vocabulary.add)
 
     def predict(self, tags: TagSets) -> Assignments:
-        """Assign tag sets. A tag that the model does not know adds nothing to a set's point."""
+        """Assign tag sets. Without an encoder, an unknown tag adds nothing to a set's point."""
         tags = self.rules.apply(tags)
         rows = self.space.vocabulary.find(tags.spellings)
         return self.predict_by(tags, rows, self.space.points, *self._claims)
+
+    def points(self, tags: TagSets) -> Floats:
+        """Where `predict` puts these tag sets."""
+        tags = self.rules.apply(tags)
+        documents, known = _with_unknown_columns(tags, self.space.vocabulary.find(tags.spellings))
+        columns, bounds = documents.indices, documents.indptr
+        found = self.space.points(np.where(columns < known, columns, -1), bounds)
+        return self._completed(found, tags, columns - known, bounds, slice(None))
 
     def predict_by(
         self,
@@ -107,16 +116,13 @@ class Model:
         claims: Claims | None,
     ) -> Assignments:
         """`points` adds up `rows`, which has one for each spelling. `claims` go by `vocabulary`."""
-        # Each unknown spelling gets a column too, so that it is counted.
-        known = rows.max(initial=-1) + 1
-        columns = np.where(rows < 0, known + np.arange(len(rows)), rows)
-        documents = tags.matrix(columns, known + len(rows))
+        documents, known = _with_unknown_columns(tags, rows)
 
         def locate(columns: Ints, bounds: Ints, part: slice) -> tuple[Ints, Floats, Floats]:
             rows = np.where(columns < known, columns, -1)
             found = points(rows, bounds)
             coherences = self.coherence(found, rows, bounds)
-            found = self.space.with_words(found, tags.words and tags.words.take(part))
+            found = self._completed(found, tags, columns - known, bounds, part)
             found[self.clusters.unexplained(np.flatnonzero(rows < 0), bounds)] = 0
             return self.locate(found, coherences)
 
@@ -159,6 +165,15 @@ class Model:
             sure[taken] = claimed[2][taken]
         return Assignments(clusters, similarities, sure, self.number)
 
+    def under(self, options: Options) -> "Model":
+        """Encoding new tags only if the options name its encoder, and allow the wait."""
+        projection = self.space.projection
+        if not projection:
+            return self
+        blocking = options.encoder == projection.encoder and not options.live
+        space = replace(self.space, projection=replace(projection, blocking=blocking))
+        return self if blocking == projection.blocking else replace(self, space=space)
+
     def with_young(self, young: list[Young]) -> "Model":
         """With these young clusters added or brought up to date. Its number stays."""
         return replace(self, clusters=self.clusters.with_young(young)) if young else self
@@ -173,6 +188,23 @@ class Model:
         young = [one.limited_to(tags) for one in self.clusters.young]
         clusters = replace(self.clusters, profiles=profiles, labels=labels, young=young)
         return replace(self, space=self.space.keeping(known), clusters=clusters)
+
+    def _completed(
+        self, points: Floats, tags: TagSets, spellings: Ints, bounds: Ints, part: slice
+    ) -> Floats:
+        """With this part's unknown tags and words. `spellings` is negative for a known tag."""
+        if self.space.projection:
+            unknown = np.flatnonzero(spellings >= 0)
+            holders, spelled = rows_of(unknown, bounds), tags.spellings.take
+            points = self.space.with_unknown(points, spellings[unknown], holders, spelled)
+        return self.space.with_words(points, tags.words and tags.words.take(part))
+
+
+def _with_unknown_columns(tags: TagSets, rows: Ints) -> tuple[csr_array, int]:
+    """The sets by these rows, and how many columns those take. Each spelling has one after them."""
+    known = rows.max(initial=-1) + 1
+    columns = np.where(rows < 0, known + np.arange(len(rows)), rows)
+    return tags.matrix(columns, known + len(rows)), known
 
 
 def _unpickled(data: bytes) -> Model:

@@ -10,7 +10,7 @@ from tagsim_core.arrays import Flags, Floats, Ints, found_at, looked_up, padded,
 from tagsim_core.clustering.young import Young
 from tagsim_core.corpus.document_table import DocumentTable
 from tagsim_core.corpus.vocabulary import Vocabulary
-from tagsim_core.embedding.space import MAX_NUMBERS, room_for_tags
+from tagsim_core.embedding.space import MAX_NUMBERS, Spelled, room_for_tags
 from tagsim_core.kernels.geometry import lengths, tally, unit
 from tagsim_core.kernels.sums import add_to_groups, group_sums, product
 from tagsim_core.model import Assignments, Model
@@ -31,10 +31,14 @@ class Placement:
     new_vectors: Floats
     new_weight: float
     add_up: Callable[[Ints, Ints], Floats]
+    spelled: Spelled
 
     def points(self, table: DocumentTable, rows: Ints) -> Floats:
         tags, bounds = table.tags(rows)
-        return self.fitted.space.with_words(self.add_up(self.rows[tags], bounds), table.words(rows))
+        space, found = self.fitted.space, self.rows[tags]
+        points, unknown = self.add_up(found, bounds), np.flatnonzero((found < 0) & (tags >= 0))
+        points = space.with_unknown(points, tags[unknown], rows_of(unknown, bounds), self.spelled)
+        return space.with_words(points, table.words(rows))
 
     def projected(self, basis: Floats) -> Floats:
         """By tag id: what it adds to a point, along each column of `basis`."""
@@ -99,6 +103,8 @@ class OnlineModel:
         clusters, spellings = self.fitted.clusters, list(dict.fromkeys(tags))
         found = self._find(spellings).tolist()
         rows, unknown = [row for row in dict.fromkeys(found) if row >= 0], found.count(-1)
+        if unknown and self._space.projection:
+            return int(self.predict(TagSets.of([tags])).clusters[0])
         if self._claims:
             own, length = np.unique(self._vocabulary.find(spellings)), len(rows) + unknown
             bounds, lengths = np.array([0, len(own)]), np.array([length])
@@ -123,7 +129,10 @@ class OnlineModel:
             refused[self.fitted.clusters.unexplained(unknown, bounds)] = True
             # Before new tags are placed, since they would agree with whatever came with them.
             coherences = self.fitted.coherence(points, rows, bounds)
-            self._place_new_tags(tags[unknown], rows_of(unknown, bounds), points, refused)
+            sightings, holders = tags[unknown], rows_of(unknown, bounds)
+            self._place_new_tags(sightings, holders, points, refused)
+            left = self._rows[sightings] < 0
+            points = self._space.with_unknown(points, sightings[left], holders[left], self._spelled)
             points = self._space.with_words(points, words and words.take(part))
             points[refused] = 0
             groups, similarities, confidences = self.fitted.locate(points, coherences)
@@ -141,7 +150,7 @@ class OnlineModel:
 
     def placement(self) -> Placement:
         rows, new = np.append(self.rows(), np.int32(-1)), self._new_vectors[: len(self._new_tags)]
-        return Placement(self.fitted, rows, new, self._new_weight, self._points)
+        return Placement(self.fitted, rows, new, self._new_weight, self._points, self._spelled)
 
     def frozen(self) -> Model:
         """With the new tags."""
@@ -159,6 +168,9 @@ class OnlineModel:
         if len(self._absent):
             rows = np.maximum(rows, looked_up(self._absent_rows, self._absent.find(spellings)))
         return rows
+
+    def _spelled(self, tags: Ints) -> list[str]:
+        return list(map(self._vocabulary.spellings.__getitem__, tags.tolist()))
 
     def _points(self, rows: Ints, bounds: Ints) -> Floats:
         points, old = self._space.points(rows, bounds), len(self._space.tags)
@@ -186,7 +198,7 @@ class OnlineModel:
     ) -> None:
         """Put each new tag where its documents lie, and add it to their points.
 
-        It gets no place unless most of them fit a centre by their other tags.
+        It gets no place unless most of them fit a centre by their other tags, or by an encoder.
         """
         old, used, width = len(self._space.tags), len(self._new_tags), points.shape[1]
         room = room_for_tags(MAX_NUMBERS + SPARE_NUMBERS, width) - old - used
@@ -194,13 +206,14 @@ class OnlineModel:
             return
         tags, columns = np.unique(sightings, return_inverse=True)
         holding = csr_array((np.ones(len(holders)), (columns, holders)), (len(tags), len(points)))
+        places = self._space.with_unknown(points, sightings, holders, self._spelled)
         # Chosen before their vectors are made, since a batch can hold millions of new tags.
-        found = np.flatnonzero(holding @ np.where(refused, -1, lengths(points) > 1e-9) > 0)[:room]
-        vectors = unit(product(holding[found], points))
+        found = np.flatnonzero(holding @ np.where(refused, -1, lengths(places) > 1e-9) > 0)[:room]
+        vectors = unit(product(holding[found], places))
         if used + len(found) > len(self._new_vectors):
             self._new_vectors = padded(self._new_vectors, 2 * used + len(found))
         self._new_vectors[used : used + len(found)] = vectors
         self._rows[tags[found]] = old + used + np.arange(len(found))
-        self._new_tags += map(self._vocabulary.spellings.__getitem__, tags[found].tolist())
+        self._new_tags += self._spelled(tags[found])
         rows = self._rows[sightings]
         self._add_new(points, self._new_vectors[rows[rows >= 0] - old], holders[rows >= 0])

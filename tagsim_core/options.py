@@ -1,7 +1,7 @@
 """What a user can choose about the model."""
 
 import re
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from numbers import Real
 from operator import index
 from typing import Literal, Self
@@ -38,6 +38,10 @@ class Options:
     max_documents: int = 1_000_000
     stories: bool | None = None
     """`None` becomes `True` unless `k` is given."""
+    encoder: str | None = None
+    """The name of one that is on this machine, as `load_encoder` gives it."""
+    live: bool = field(default=False, compare=False)
+    """In a service, assigning encodes no tag, and a refit only so many. It is not stored."""
     tuning: Tuning = Tuning()
     """For benchmarks. It is not stored."""
 

@@ -107,7 +107,7 @@ def _fitted(evidence: Evidence, fixed: Ints) -> Model:
     clusters = Clusters(
         metric=options.metric,
         min_similarity=tuning.kmeans.min_similarity,
-        max_unknown=_max_unknown(evidence, rows),
+        max_unknown=np.inf if space.projection else _max_unknown(evidence, rows),
         ids=lineage.ids,
         centres=centres,
         masses=cloud.totals(lineage.rows)[1],

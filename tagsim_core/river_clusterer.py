@@ -31,10 +31,11 @@ class TagSetClusterer(base.Clusterer):
         metric: Literal["cosine", "euclidean"] = "cosine",
         half_life: float | str | None = DEFAULT_HALF_LIFE,
         seed: int = 0,
+        encoder: str | Path | None = None,
     ) -> None:
         self.k, self.smoothing, self.metric = k, smoothing, metric
-        self.half_life, self.seed = half_life, seed
-        self._estimator = TagSetKMeans(k, smoothing, metric, half_life, seed)
+        self.half_life, self.seed, self.encoder = half_life, seed, encoder
+        self._estimator = TagSetKMeans(k, smoothing, metric, half_life, seed, encoder=encoder)
 
     @classmethod
     def load(cls, path: str | Path) -> Self:

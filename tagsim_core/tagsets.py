@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import chain, count
 from typing import TYPE_CHECKING, Self
 
@@ -59,19 +59,39 @@ class TagSets:
     def lengths(self) -> Ints:
         return np.diff(self.bounds)
 
-    def take(self, rows: Ints) -> "TagSets":
-        """The chosen sets alone, numbered as `of` would number them."""
-        from tagsim_core.kernels.incidence import incidence, runs
+    def take(self, rows: Ints, longest: int | Ints = 2**30) -> "TagSets":
+        """The chosen sets alone, each cut to `longest`, and numbered as `of` would number them."""
+        from tagsim_core.kernels.incidence import renumbered, runs
 
-        entries, bounds = runs(self.entries, self.bounds, rows)
-        used = incidence(entries, bounds[[0, -1]], len(self.spellings)).indices
-        numbers = np.empty(len(self.spellings), np.int32)
-        numbers[used] = np.arange(len(used))
-        words = self.words and self.words.take(rows)
-        return TagSets(self.spellings.take(used), numbers.take(entries), bounds, words)
+        entries, bounds = runs(self.entries, self.bounds, rows, longest)
+        used, entries = renumbered(entries, len(self.spellings))
+        return TagSets(
+            self.spellings.take(used), entries, bounds, self.words and self.words.take(rows)
+        )
+
+    def filled_from(self, others: "TagSets") -> "TagSets":
+        """With the same row of `others` in the place of each empty set."""
+        empty = np.flatnonzero((self.lengths == 0) & (others.lengths > 0))
+        if not len(empty):
+            return self
+        rows = np.arange(len(self))
+        rows[empty] = len(self) + np.arange(len(empty))
+        return TagSets.joined([self, others.take(empty)]).take(rows)
+
+    def beside(self, words: "TagSets | None") -> Self:
+        """With these as the words of the same rows."""
+        if not words:
+            return self
+        return replace(self, words=Words.of(words.spellings, words.entries, words.bounds))
 
     def matrix(self, columns: Ints, width: int) -> "csr_array":
         """The sets as rows of ones. `columns` places each spelling, or drops it with -1."""
         from tagsim_core.kernels.incidence import incidence
 
         return incidence(columns.take(self.entries), self.bounds, width)
+
+
+def with_keywords(tags: TagSets, keywords: TagSets) -> tuple[TagSets, TagSets | None]:
+    """Documents' tags and words. The keywords of one without tags take the place of those."""
+    words = keywords.take(np.arange(len(tags)), keywords.lengths * (tags.lengths > 0))
+    return tags.filled_from(keywords), words if len(words.entries) else None

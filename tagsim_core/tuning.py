@@ -74,6 +74,25 @@ class Text:
     max_words: int = 10_000
 
 
+@dataclass(frozen=True)
+class Encoding:
+    """How far tags lean on their pretrained embeddings."""
+
+    trusted_count: float = 1.5
+    """A tag with this count lies halfway between its own vector and what its embedding predicts."""
+    ridge: float = 5
+    stretch: float = 2
+    """Makes up for how a ridge regression draws its predictions towards the mean."""
+    directions: int = 64
+    thin_count: float = 30
+    """A tag with this count leans on its embedding half as much as one never seen."""
+    thin_shares: tuple[float, float] = 0.6, 0.8
+    leanings: tuple[float, float] = 0.4, 0.7
+    """A tag never seen is this much its embedding, where those shares of all tag uses are thin."""
+    live_tags: int = 3000
+    """A service's refit encodes so many new tags, and leaves the rarer ones to the next."""
+
+
 class Effort(NamedTuple):
     """How hard a refit searches, which is also how many ids it may change."""
 
@@ -320,6 +339,7 @@ class Tuning:
     weighting: Weighting = Weighting()
     smoothing: Smoothing = Smoothing()
     text: Text = Text()
+    encoding: Encoding = Encoding()
     kmeans: KMeans = KMeans()
     auto_k: AutoK = AutoK()
     founding: Founding = Founding()

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-from xxhash import xxh32_intdigest
 
-from tagsim_core.arrays import Ints
+from tagsim_core.arrays import Ints, boundaries
 from tagsim_core.spelling import tag_key
+from tagsim_core.texts import Texts
 
 # A text's subject is plain from its first keywords, and pairs cost the square of their number.
 MAX_WORDS = 64
@@ -16,9 +16,13 @@ MAX_WORDS = 64
 
 def word_hashes(spellings: Collection[str]) -> Ints:
     """Equal for two spellings of one word or tag, and never negative."""
-    keys = (tag_key(spelling).encode("utf-8", "surrogatepass") for spelling in spellings)
-    hashes = np.fromiter(map(xxh32_intdigest, keys), np.int64, len(spellings))
-    return (hashes >> 1).astype(np.int32)
+    from tagsim_core.kernels.text_hashes import text_hashes
+
+    texts = Texts.of(spellings)
+    hashes, are_keys = text_hashes(texts)
+    if len(others := np.flatnonzero(~are_keys)):
+        hashes[others] = text_hashes(Texts.of(list(map(tag_key, texts.take(others)))))[0]
+    return hashes
 
 
 @dataclass(frozen=True)
@@ -43,3 +47,7 @@ class Words:
         if isinstance(rows, slice):
             rows = np.arange(*rows.indices(len(self.bounds) - 1))
         return type(self)(*runs(self.hashes, self.bounds, rows, MAX_WORDS))
+
+    def without(self, spellings: Collection[str]) -> Self:
+        kept = np.isin(self.hashes, word_hashes(spellings), invert=True)
+        return type(self)(self.hashes[kept], boundaries(kept.astype(np.int32))[self.bounds])

@@ -4,6 +4,7 @@ import logging
 import os
 import signal
 import subprocess
+import threading
 import time
 
 import pytest
@@ -93,3 +94,31 @@ def embed(tmp_path, monkeypatch, caplog):
         service.terminate()
     for service in started:
         service.wait()
+
+
+@pytest.fixture(scope="session")
+def minilm(require):
+    """The name of a real encoder, which is downloaded once."""
+    from tagsim_core.encoder.loading import EncoderError, load_encoder
+
+    try:
+        return load_encoder("Xenova/all-MiniLM-L6-v2", download=True).name
+    except EncoderError as error:
+        return require(False, str(error))
+
+
+@pytest.fixture
+def encoded(minilm, monkeypatch):
+    """Each text that is encoded in this process from now on, with the name of the thread."""
+    from tagsim_core.encoder.onnx import Encoder
+    from tagsim_core.encoder.tag_cache import tag_cache
+
+    calls, encode = [], Encoder.encode
+
+    def noting(self, texts):
+        calls.extend((text, threading.current_thread().name) for text in texts)
+        return encode(self, texts)
+
+    tag_cache.cache_clear()
+    monkeypatch.setattr(Encoder, "encode", noting)
+    return calls

@@ -82,7 +82,7 @@ class DocumentTable:
     def make_room(self, documents: int, now: float | None) -> bool:
         """If the table is full, forget the oldest documents, and return True."""
         first = len(self.stands_for)
-        tags = max(c.count_from(first) for c in (self.tag_column, self.terms, self._words))
+        tags = max(c.count_from(first) for c in (self.tag_column, self.terms, self.word_column))
         size = self.ids.count_from(first) + self.fields.count_from(first)
         fullness = max(tags / self._tag_cap, size / self._byte_cap)
         if is_full := self._length + documents > len(self.keys) or fullness > TAG_SLACK:
@@ -124,7 +124,7 @@ class DocumentTable:
             copy(self.ids),
             copy(self.fields),
         )
-        view._words = copy(self._words)
+        view.word_column = copy(self.word_column)
         return view
 
     def tags(self, rows: Ints, longest: int | Ints = 2**30) -> tuple[Ints, Ints]:
@@ -133,9 +133,9 @@ class DocumentTable:
 
     def words(self, rows: Ints) -> Words | None:
         """None if these rows have none."""
-        if not self._words.length or not (lengths := self._words.lengths(rows)).any():
+        if not self.word_column.length or not (lengths := self.word_column.lengths(rows)).any():
             return None
-        return Words(*self._words.take(rows * (lengths > 0), lengths))
+        return Words(*self.word_column.take(rows * (lengths > 0), lengths))
 
     def lengths(self, rows: Ints) -> Ints:
         return self.tag_column.lengths(rows)
@@ -149,7 +149,7 @@ class DocumentTable:
         live = np.flatnonzero(self.live[: self._length])
         newest = live[::-1][: self._cap]
         lengths = np.maximum(self.lengths(newest), self.terms.lengths(newest))
-        lengths = np.maximum(lengths, self._words.lengths(newest))
+        lengths = np.maximum(lengths, self.word_column.lengths(newest))
         sizes = self.ids.lengths(newest) + self.fields.lengths(newest)
         fits = (np.cumsum(lengths) <= self._tag_cap) & (np.cumsum(sizes) <= self._byte_cap)
         older = len(live) - int(np.count_nonzero(fits))
@@ -253,7 +253,7 @@ class DocumentTable:
         self.live = np.zeros(room, bool)
         self.stands_for = np.zeros(0)
         self.tag_column = Ragged(room, room * TAGS_PER_DOCUMENT)
-        self._words = Ragged(room, 0)
+        self.word_column = Ragged(room, 0)
         self.stories = np.zeros(room, np.int64)
         self.terms = Ragged(room, room * TAGS_PER_DOCUMENT)
         """Each row's story as it was given, and its tags and words as the stories number them."""
@@ -266,7 +266,7 @@ class DocumentTable:
         new, authors = slice(self._length, self._length + len(source.keys)), source.authors
         self.tag_column.put(new.start, tags, bounds)
         if words:
-            self._words.put(new.start, words.hashes, words.bounds)
+            self.word_column.put(new.start, words.hashes, words.bounds)
         self.ids.put_texts(new.start, source.ids)
         self.fields.put_texts(new.start, source.fields)
         self.keys[new], self._length = source.keys, new.stop

@@ -1,24 +1,36 @@
 """Tags as vectors, and so documents as points."""
 
+from collections.abc import Callable, Collection
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import compress
+from typing import TypeAlias
 
 import numpy as np
 
 from tagsim_core.arrays import Flags, Floats, Ints, found_at
 from tagsim_core.corpus.vocabulary import Vocabulary
+from tagsim_core.embedding.projection import Projection
 from tagsim_core.kernels.geometry import lengths
-from tagsim_core.kernels.sums import weighted_rows
+from tagsim_core.kernels.sums import add_to_groups, weighted_rows
 from tagsim_core.words import Words
 
 # A refit keeps this many numbers of tag vectors at most, which is 28 MB.
 MAX_NUMBERS = 7_000_000
+# An embedding takes kilobytes, and a batch can hold millions of unknown tags.
+UNKNOWN_AT_ONCE = 10_000
+
+Spelled: TypeAlias = Callable[[Ints], Collection[str]]
 
 
 def room_for_tags(numbers: int, width: int) -> int:
     """Short vectors count as longer, so that the number of tags is bounded too."""
     return numbers // max(width, 64)
+
+
+def main_axes(points: Floats, most: int) -> Floats:
+    """The directions along which the points reach furthest, as columns."""
+    return np.linalg.eigh(points.T @ points)[1][:, : -most - 1 : -1].astype(np.float32)
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,6 +75,7 @@ class TagSpace:
     rank: int = 0
     dropped_pivots: int = 0
     words: WordSpace | None = None
+    projection: Projection | None = None
 
     @cached_property
     def vocabulary(self) -> Vocabulary:
@@ -77,6 +90,20 @@ class TagSpace:
     def points(self, rows: Ints, bounds: Ints) -> Floats:
         """Document `i` has the tags `rows[bounds[i]:bounds[i + 1]]`. Unknown rows add nothing."""
         return weighted_rows(self.vectors, self.weights, rows, bounds)
+
+    def with_unknown(self, points: Floats, tags: Ints, holders: Ints, spelled: Spelled) -> Floats:
+        """The points, with these tags that have no vector. It takes an encoder to place them."""
+        if not (self.projection and len(tags)):
+            return points
+        for start in range(0, len(tags), UNKNOWN_AT_ONCE):
+            part = slice(start, start + UNKNOWN_AT_ONCE)
+            distinct, columns = np.unique(tags[part], return_inverse=True)
+            vectors = self.projection.vectors(spelled(distinct))[columns]
+            weights = np.full(len(vectors), self.max_weight)
+            points = add_to_groups(
+                points if start else points.copy(), vectors, holders[part], weights
+            )
+        return points
 
     def with_words(self, points: Floats, words: Words | None) -> Floats:
         """The points of documents' tags, moved by those documents' words."""

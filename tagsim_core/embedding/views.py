@@ -1,4 +1,4 @@
-"""One space from several views of the tags: their counts, and the words that come with them."""
+"""One space from several views of the tags: their counts, their embeddings, and texts."""
 
 from dataclasses import replace
 
@@ -7,46 +7,48 @@ import numpy as np
 from tagsim_core.arrays import Floats, Ints, found_at
 from tagsim_core.corpus.counts import FADED, FrozenCounts
 from tagsim_core.corpus.sample import Sample
+from tagsim_core.embedding.pretrained import leaning
 from tagsim_core.embedding.smoothing import Earlier, blend, rotation, smooth, smoothed_vectors
-from tagsim_core.embedding.space import MAX_NUMBERS, TagSpace, room_for_tags
+from tagsim_core.embedding.space import MAX_NUMBERS, TagSpace, main_axes, room_for_tags
 from tagsim_core.embedding.tag_stats import TagStats
-from tagsim_core.embedding.text import text_view
+from tagsim_core.embedding.text import TextView, text_view
 from tagsim_core.kernels.geometry import lengths, unit
 from tagsim_core.kernels.sums import weighted_rows
 from tagsim_core.options import Options
+
+# Two unit vectors of this factor, side by side, make one.
+HALF = 0.5**0.5
 
 
 def embed(
     counts: FrozenCounts, sample: Sample, stats: TagStats, earlier: Earlier, options: Options
 ) -> tuple[TagSpace, Ints]:
     """Like `smooth`, which is all that it does if the counts are the only view."""
-    if not sample.words:
+    if not (sample.words or options.encoder):
         return smooth(counts, stats, earlier, options)
     own = smoothed_vectors(counts, stats, Earlier.nothing(earlier.top_tags), options)
     width = max(own.vectors.shape[1], options.tuning.smoothing.rank)
     tags = np.argsort(-stats.prominence, kind="stable")[: room_for_tags(MAX_NUMBERS, width)]
     tags = tags[counts.tags[tags] >= FADED]
-    weights = own.weights[tags].astype(np.float32)
+    spellings = list(map(counts.spellings.__getitem__, tags.tolist()))
+    vectors, weights = own.of(tags), own.weights[tags].astype(np.float32)
     held = _rows(tags, len(counts.tags))[sample.documents.indices], sample.documents.indptr
 
-    vectors = own.of(tags)
-    text = text_view(counts, sample, weighted_rows(vectors, weights, *held), tags, options)
-    if not text:
-        return smooth(counts, stats, earlier, options)
-    before = np.zeros((len(text.words.hashes), vectors.shape[1]), np.float32)
-    words = replace(text.words, vectors=np.hstack([before, text.words.vectors]))
-    vectors = np.hstack([vectors, text.tags]) / np.sqrt(2, dtype=np.float32)
+    def points(vectors: Floats) -> Floats:
+        return weighted_rows(vectors, weights, *held)
 
-    points = words.added_to(weighted_rows(vectors, weights, *held), sample.words)
-    axes = _main_axes(points, width)
-    vectors, turned = vectors @ axes, words.vectors @ axes
-    words = replace(words, vectors=unit(turned), weights=words.weights * lengths(turned))
-    placed = lengths(vectors) > 1e-3
-    tags, vectors, weights = tags[placed], vectors[placed], weights[placed]
-    spellings = list(map(counts.spellings.__getitem__, tags.tolist()))
-    space = TagSpace(
-        spellings, unit(vectors), weights * lengths(vectors), own.rank, own.dropped_pivots, words
-    )
+    space = TagSpace(spellings, vectors, weights, own.rank, own.dropped_pivots)
+    space = leaning(space, counts.tags[tags], points, options)
+    text = text_view(counts, sample, points(space.vectors), tags, options)
+    if not (text or space.projection):
+        return smooth(counts, stats, earlier, options)
+    if text:
+        space = _beside(space, text)
+    if space.vectors.shape[1] > width:
+        whole = space.with_words(points(space.vectors), sample.words)
+        space = _mapped(space, main_axes(unit(whole), width))
+    placed = lengths(space.vectors) > 1e-3
+    space, tags = _normalised(space.keeping(placed)), tags[placed]
     _remember(space, earlier, earlier.rows[tags], options.tuning.smoothing.core_tags)
     return space, np.where(own.weights > 0, _rows(tags, len(counts.tags)), -1)
 
@@ -58,12 +60,32 @@ def _rows(tags: Ints, count: int) -> Ints:
     return rows
 
 
-def _main_axes(points: Floats, most: int) -> Floats:
-    """The directions in which the documents lie, so that more views make no longer vectors."""
-    if points.shape[1] <= most:
-        return np.eye(points.shape[1], dtype=np.float32)
-    points = unit(points)
-    return np.linalg.eigh(points.T @ points)[1][:, : -most - 1 : -1].astype(np.float32)
+def _beside(space: TagSpace, text: TextView) -> TagSpace:
+    """With the text's view after the space's own. A tag is in both, and a word in the second."""
+    own, added = space.vectors.shape[1], text.tags.shape[1]
+    space = _mapped(space, np.eye(own, own + added, dtype=np.float32) * HALF)
+    space.vectors[:, own:] = text.tags * HALF
+    words = replace(text.words, vectors=np.pad(text.words.vectors, ((0, 0), (own, 0))))
+    return replace(space, words=words)
+
+
+def _mapped(space: TagSpace, matrix: Floats) -> TagSpace:
+    words, projection = space.words, space.projection
+    return replace(
+        space,
+        vectors=space.vectors @ matrix,
+        words=words and replace(words, vectors=words.vectors @ matrix),
+        projection=projection and replace(projection, matrix=projection.matrix @ matrix),
+    )
+
+
+def _normalised(space: TagSpace) -> TagSpace:
+    """With unit vectors, whose lengths have gone into their weights."""
+    if words := space.words:
+        weights = words.weights * lengths(words.vectors)
+        words = replace(words, vectors=unit(words.vectors), weights=weights)
+    weights = space.weights * lengths(space.vectors)
+    return replace(space, vectors=unit(space.vectors), weights=weights, words=words)
 
 
 def _remember(space: TagSpace, earlier: Earlier, rows: Ints, core: int) -> None:

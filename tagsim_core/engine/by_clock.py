@@ -93,7 +93,8 @@ class ByClock:
         # Another worker's documents may be waiting for the next model.
         due = learner.due or outgrown(learner.model, newer, newer, learner.options)
         due = newer > 0 and (due or quiet or now - self._started_at > self._every)
-        return due or learner.outdated
+        projection = learner.model.space.projection
+        return due or learner.outdated or bool(projection and projection.postponed)
 
     def _longest_wait(self, waiting: int) -> float:
         """For documents that the model in use would fail. Otherwise 0."""

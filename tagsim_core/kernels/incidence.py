@@ -26,6 +26,14 @@ def runs(tags: Ints, bounds: Ints, rows: Ints, longest: int | Ints = 2**30) -> t
     return chosen, packed
 
 
+def renumbered(tags: Ints, width: int) -> tuple[Ints, Ints]:
+    """The distinct tags in the order in which they come, and each entry's place among those."""
+    used = incidence(tags, np.array([0, len(tags)]), width).indices
+    numbers = np.empty(width, np.int32)
+    numbers[used] = np.arange(len(used))
+    return used, numbers.take(tags)
+
+
 @kernel
 def _gather(tags: Ints, starts: Ints, bounds: Ints, chosen: Ints) -> None:
     for row in range(len(starts)):

@@ -13,7 +13,7 @@ import numpy as np
 from tagsim_core.documents import Documents, keys_of
 from tagsim_core.epochs import in_seconds
 from tagsim_core.kernels import hashing
-from tagsim_core.tagsets import TagSets
+from tagsim_core.tagsets import TagSets, with_keywords
 from tagsim_core.texts import Texts
 
 Column: TypeAlias = Iterable[Any]
@@ -23,10 +23,14 @@ _PLAIN = {list, tuple, set, frozenset}
 
 
 def batches(
-    tag_sets: Column, ids: Column | None, times: Column | None, first: int
+    tag_sets: Column,
+    ids: Column | None,
+    times: Column | None,
+    first: int,
+    words: Column | None = None,
 ) -> Iterator[Documents]:
     """Documents without ids are known by their place in the stream, counted from `first`."""
-    given = {"tag sets": tag_sets, "ids": ids, "times": times}
+    given = {"tag sets": tag_sets, "ids": ids, "times": times, "words": words}
     columns = {name: values(column) for name, column in given.items() if column is not None}
     # Before anything is learned, where that is possible.
     _check_lengths({name: one for name, one in columns.items() if isinstance(one, Collection)})
@@ -36,6 +40,9 @@ def batches(
         tags = tag_sets_of(parts["tag sets"])
         keys = hashing.hashed(first + np.arange(len(tags)))
         documents = Documents(keys, tags, np.full(len(tags), nan), np.zeros(len(tags), bool))
+        if words is not None:
+            tags, found = with_keywords(tags, tag_sets_of(parts["words"]))
+            documents = replace(documents, tags=tags, words=found)
         if ids is not None:
             names = list(map(id_of, parts["ids"]))
             documents = replace(documents, keys=keys_of(names), ids=Texts.of(names))
@@ -44,6 +51,16 @@ def batches(
             documents = replace(documents, times=seconds)
         yield documents
         first += len(tags)
+
+
+def content_of(tag_sets: Column, words: Column | None) -> TagSets:
+    """What a model assigns these documents by."""
+    columns = {"tag sets": list(values(tag_sets))}
+    if words is None:
+        return tag_sets_of(columns["tag sets"])
+    _check_lengths(columns := columns | {"words": list(values(words))})
+    tags, found = with_keywords(*map(tag_sets_of, columns.values()))
+    return tags.beside(found)
 
 
 def values(column: Any) -> Column:

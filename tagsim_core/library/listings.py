@@ -3,8 +3,7 @@
 from collections.abc import Collection
 from typing import get_args
 
-from tagsim_core.documents import Documents
-from tagsim_core.library.columns import Column, id_of, tags_of
+from tagsim_core.library.columns import Column, batches, id_of, tags_of
 from tagsim_core.library.stream import StreamModel
 from tagsim_core.queries.documents import Catalogue, Order, StoredDocument
 from tagsim_core.queries.related import Neighbours, RelatedTag, Suggestion
@@ -55,17 +54,25 @@ class Listings(StreamModel):
         return found
 
     def learn_stories(
-        self, tag_sets: Column, *, ids: Column | None = None, times: Column | None = None
+        self,
+        tag_sets: Column,
+        *,
+        ids: Column | None = None,
+        times: Column | None = None,
+        words: Column | None = None,
     ) -> list[int | None]:
         """Like `learn_many`, but returns the story that each tag set joined or founded."""
         self._tracker()
-        pieces = self._learn(tag_sets, ids, times)
+        pieces = self._learn(tag_sets, ids, times, words)
         found = (piece.stories for piece in pieces if piece.stories is not None)
         return [id if id >= 0 else None for stories in found for id in stories.tolist()]
 
-    def predict_story(self, tags: Collection[str]) -> int | None:
+    def predict_story(
+        self, tags: Collection[str], *, words: Collection[str] | None = None
+    ) -> int | None:
         """The story that one tag set would join. Nothing is learned."""
-        story = int(self._tracker().choose(Documents.numbered([tags_of(tags)], 0))[0])
+        [document] = batches([tags], None, None, 0, [words])
+        story = int(self._tracker().choose(document)[0])
         return story if story >= 0 else None
 
     def story(self, id: int) -> Story | None:

@@ -3,8 +3,10 @@
 from datetime import timedelta
 from inspect import signature
 from operator import index
+from pathlib import Path
 from typing import Any, Literal, Self
 
+from tagsim_core.encoder.loading import load_encoder
 from tagsim_core.options import SECONDS, Options, cluster_count, half_life_of
 
 assert Options.half_life
@@ -25,11 +27,13 @@ class Parameters:
         max_tags: int = Options.max_tags,
         max_pairs: int = Options.max_pairs,
         max_documents: int = Options.max_documents,
+        encoder: str | Path | None = None,
     ) -> None:
         self.k, self.smoothing, self.metric = k, smoothing, metric
         self.half_life, self.seed = half_life, seed
         self._stories = stories  # `stories` is a method.
         self.max_tags, self.max_pairs, self.max_documents = max_tags, max_pairs, max_documents
+        self.encoder = encoder
         self._wanted_options()
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
@@ -58,6 +62,8 @@ class Parameters:
             if (cap := index(getattr(self, name))) < 10:
                 raise ValueError(f"{name} must be at least 10, got {cap}")
             parsed[name] = cap
+        if self.encoder:
+            parsed["encoder"] = load_encoder(self.encoder, download=True).name
         return Options(**self.get_params() | parsed)
 
 

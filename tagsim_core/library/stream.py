@@ -11,7 +11,7 @@ from warnings import warn
 from tagsim_core.documents import Documents
 from tagsim_core.driver import Driver
 from tagsim_core.learner import Learner, LearnerState
-from tagsim_core.library.columns import Column, batches, tag_sets_of, tags_of, values
+from tagsim_core.library.columns import Column, batches, content_of, tags_of, values
 from tagsim_core.library.parameters import Parameters, parameters_of
 from tagsim_core.model import Assignments, Model
 from tagsim_core.options import Options
@@ -72,20 +72,32 @@ class StreamModel(Parameters):
         return _Running(Learner(self._wanted_options()))
 
     def learn_many(
-        self, tag_sets: Column, *, ids: Column | None = None, times: Column | None = None
+        self,
+        tag_sets: Column,
+        *,
+        ids: Column | None = None,
+        times: Column | None = None,
+        words: Column | None = None,
     ) -> Self:
         """Learn from tag sets in order. They may come from a generator of any length."""
-        for _ in self._learn(tag_sets, ids, times):
+        for _ in self._learn(tag_sets, ids, times, words):
             pass
         return self
 
-    def learn_one(self, tags: Collection[str] | None, *, id: Any = None, time: Any = None) -> None:
+    def learn_one(
+        self,
+        tags: Collection[str] | None,
+        *,
+        id: Any = None,
+        time: Any = None,
+        words: Collection[str] | None = None,
+    ) -> None:
         """Learn from one tag set. It is counted with the next few, but its tags work at once.
 
-        With an id, a time or stories it is counted at once, which is much slower.
+        With an id, a time, words or stories it is counted at once, which is much slower.
         """
-        if id is not None or time is not None:
-            self.learn_many([tags], ids=None if id is None else [id], times=[time])
+        if id is not None or time is not None or words is not None:
+            self.learn_many([tags], ids=None if id is None else [id], times=[time], words=[words])
             return
         running = self._running
         running.gather(tags_of(tags))
@@ -93,17 +105,21 @@ class StreamModel(Parameters):
         if len(running.gathered) >= enough or running.learner.stories:
             running.flushed()
 
-    def predict_many(self, tag_sets: Column) -> list[int | None]:
+    def predict_many(self, tag_sets: Column, *, words: Column | None = None) -> list[int | None]:
         """The cluster of each tag set. Nothing is learned."""
         listed, running = list(values(tag_sets)), self._running
-        clusters = running.learner.predict(tag_sets_of(listed)).clusters.tolist()
+        clusters = running.learner.predict(content_of(listed, words)).clusters.tolist()
         return [
             cluster if cluster >= 0 else running.by_company(tags)
             for cluster, tags in zip(clusters, listed, strict=True)
         ]
 
-    def predict_one(self, tags: Collection[str] | None) -> int | None:
+    def predict_one(
+        self, tags: Collection[str] | None, *, words: Collection[str] | None = None
+    ) -> int | None:
         """The cluster of one tag set. Nothing is learned."""
+        if words is not None:
+            return self.predict_many([tags], words=[words])[0]
         cluster = self._running.learner.predict_one(tags_of(tags))
         return cluster if cluster >= 0 else self._running.by_company(tags)
 
@@ -190,7 +206,7 @@ class StreamModel(Parameters):
         return bool(running and (running.learner.seen or running.gathered))
 
     def _learn(
-        self, tag_sets: Column, ids: Column | None, times: Column | None
+        self, tag_sets: Column, ids: Column | None, times: Column | None, words: Column | None
     ) -> Iterator[Assignments]:
-        for documents in batches(tag_sets, ids, times, self._running.flushed().seen):
+        for documents in batches(tag_sets, ids, times, self._running.flushed().seen, words):
             yield from self._running.feed(documents)

@@ -12,7 +12,7 @@ from tagsim_core.corpus.document_table import DocumentTable
 from tagsim_core.corpus.history import is_time
 from tagsim_core.documents import keys_of
 from tagsim_core.kernels.geometry import lengths, unit
-from tagsim_core.kernels.nearest import SKETCH_WIDTH, rows_holding, sketched_cosines
+from tagsim_core.kernels.nearest import SKETCH_WIDTH, WordSketches, rows_holding, sketched_cosines
 from tagsim_core.learner import Learner
 from tagsim_core.online import Placement
 from tagsim_core.stories.changes import followed
@@ -163,9 +163,9 @@ class Catalogue:
             return np.flatnonzero(self._live)
         others = np.random.default_rng(0).normal(size=(len(target), SKETCH_WIDTH - 1))
         others = (others - np.outer(target, target @ others)) / np.sqrt(SKETCH_WIDTH - 1)
-        sketches = self.placement.projected(np.column_stack([target, others]).astype(np.float32))
-        tags = self.table.tag_column
-        cosines = sketched_cosines(sketches, tags.items, tags.bounds, self._live)
+        basis, tags = np.column_stack([target, others]).astype(np.float32), self.table.tag_column
+        sketches, words = self.placement.projected(basis), self._word_sketches(basis)
+        cosines = sketched_cosines(sketches, tags.items, tags.bounds, self._live, words)
         # A sample gives a threshold first, because sorting all would cost more than the scan.
         stride = max(self.length // (16 * count), 1)
         sample = np.sort(cosines[::stride])
@@ -173,6 +173,13 @@ class Catalogue:
             cosines >= max(sample[-min(2 * count // stride + 1, len(sample))], 1e-9)
         )
         return rows[np.argsort(cosines[rows], kind="stable")[-count:]]
+
+    def _word_sketches(self, basis: Floats) -> WordSketches | None:
+        if not (space := self.placement.fitted.space.words):
+            return None
+        sketches, held = (space.vectors @ basis) * space.weights[:, None], self.table.word_column
+        bounds = held.bounds[: held.length + 1]
+        return WordSketches.of(space.hashes, sketches, held.items, bounds, space.share, space.doubt)
 
     def _points(self, rows: Ints) -> Floats:
         return self.placement.points(self.table, rows)

@@ -29,6 +29,7 @@ class OptionsRecord(Struct):
     max_pairs: int
     max_documents: int
     stories: bool
+    encoder: str | None = None
 
 
 class DecayRecord(Struct):
@@ -41,6 +42,11 @@ class HistoryRecord(Struct):
     times: Array
     clusters: Array
     counts: Array
+
+
+class WordsRecord(Struct):
+    hashes: Array
+    bounds: Array
 
 
 class TableRecord(Struct):
@@ -61,6 +67,7 @@ class TableRecord(Struct):
     left: Array = field(default_factory=lambda: np.zeros(0, np.int32))
     ids: Texts | None = None
     fields: Texts | None = None
+    words: WordsRecord | None = None
 
 
 class CorpusRecord(Struct):
@@ -75,12 +82,36 @@ class CorpusRecord(Struct):
     weights: Array
 
 
+class WordSpaceRecord(Struct):
+    hashes: Array
+    vectors: Array
+    weights: Array
+    share: float
+    doubt: float
+
+
+class ProjectionRecord(Struct):
+    encoder: str
+    digest: str
+    mean: Array
+    matrix: Array
+    postponed: int
+
+
+class EmbeddingsRecord(Struct):
+    digest: str
+    tags: list[str]
+    codes: Array
+
+
 class SpaceRecord(Struct):
     tags: list[str]
     vectors: Array
     weights: Array
     rank: int
     dropped_pivots: int
+    words: WordSpaceRecord | None = None
+    projection: ProjectionRecord | None = None
 
 
 class ChangeRecord(Struct):
@@ -178,6 +209,7 @@ class SnapshotRecord(Struct):
     stories: TrackerRecord | None = None
     next_story: int = 1
     curation: CurationRecord = field(default_factory=CurationRecord)
+    embeddings: EmbeddingsRecord | None = None
     cursor: CursorRecord = field(default_factory=CursorRecord)
     offsets: dict[int, int] = {}
     gathered: list[list[str]] = []

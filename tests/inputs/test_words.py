@@ -1,13 +1,31 @@
-"""The words of tagged documents, which only stories read."""
+"""The words of documents' texts."""
 
 import json
 
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from tagsim.inputs.decoder import Decoder
 from tagsim.inputs.decoding.plain import encode_records
 from tagsim.inputs.options import InputOptions
 from tagsim.inputs.validation.tags import listed
+from tagsim.text import keyword_sets
+from tagsim.text.keyword_sets import KeywordSets
+from tagsim.text.keywords import text_tags
+
+PIECES = [
+    *" \n-#,",
+    "Breads",
+    "baked",
+    "the",
+    "C++",
+    "<b>",
+    "&amp;",
+    "http://a.b/c",
+    "西南财经大学",
+]
+KEYWORDS = KeywordSets("en")
 
 RECORDS = [
     {"id": "tagged", "tags": ["news"], "text": "Floods and spam in the harbour"},
@@ -33,9 +51,18 @@ def test_words_are_read_renamed_and_sent_on(receiver):
     assert listed(batch.documents.words) == [("flood", "port"), (), (), ()]
 
 
-def test_without_stories_no_words_are_kept():
-    sent = encode_records(decode(RECORDS, text_field="text"))
-    assert decode([*RECORDS, *sent], text_field="text", words=False).documents.words is None
+@settings(deadline=None, derandomize=True)
+@given(st.lists(st.lists(st.sampled_from(PIECES) | st.text(max_size=3)).map("".join)))
+def test_the_keywords_of_many_texts_are_those_of_each(texts):
+    assert listed(KEYWORDS.of(texts)) == [tuple(text_tags(text)) for text in texts]
+
+
+def test_the_cache_of_pieces_stays_small(monkeypatch):
+    monkeypatch.setattr(keyword_sets, "MAX_BYTES", 1000)
+    keywords = KeywordSets("en")
+    for number in range(300):
+        assert keywords.of([f"breads bread{number}"])[0] == ["bread", f"bread{number}"]
+    assert keywords._pieces.size < 1100
 
 
 def test_debeziums_placeholder_gives_no_words():

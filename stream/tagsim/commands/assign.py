@@ -7,7 +7,7 @@ from msgspec import UNSET
 
 from tagsim.commands.input_options import input_options
 from tagsim.commands.listing import output_option
-from tagsim.commands.options import config_option, files_argument
+from tagsim.commands.options import config_option, files_argument, stored_encoder_option
 from tagsim.commands.reading import LOCAL_URL, Where, where_options
 from tagsim.files.ahead import read_ahead
 from tagsim.files.output_files import can_be_read_again, check_outputs, is_terminal
@@ -18,6 +18,7 @@ from tagsim.inputs.options import InputOptions
 @files_argument
 @output_option
 @where_options
+@stored_encoder_option
 @input_options
 @config_option
 def assign(files: Sequence[str], output: Path, where: Where, inputs: InputOptions) -> None:

@@ -1,5 +1,4 @@
 from collections.abc import Sequence
-from dataclasses import replace
 from pathlib import Path
 
 import click
@@ -54,7 +53,7 @@ def cluster(
     if revisions and not state:
         raise click.UsageError("--revisions needs --state, which holds the earlier documents")
     check_outputs([output, events, story_events, revisions], files, state)
-    with read_ahead(files, replace(inputs, words=bool(options.stories))) as batches:
+    with read_ahead(files, inputs) as batches:
         from tagsim.files.job import ClusterJob
 
         ClusterJob(files, output, events, story_events, revisions, state, options, inputs).run(

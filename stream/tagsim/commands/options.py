@@ -11,6 +11,7 @@ import click
 from click.core import ParameterSource
 
 from tagsim.cli import COMMANDS, main
+from tagsim.terminal import printable
 from tagsim_core.options import Options, cluster_count, half_life_of
 
 Decorator: TypeAlias = Callable[[Callable[..., Any]], Callable[..., Any]]
@@ -108,6 +109,29 @@ def _cap(name: str, default: int, most: int, help: str) -> Decorator:
     return option(name, type=click.IntRange(10, most), metavar="N", default=default, help=help)
 
 
+def _loaded(_: click.Context, __: click.Parameter, model: str | None) -> str | None:
+    if not model:
+        return None
+    from tagsim_core.encoder.loading import EncoderError, load_encoder
+
+    try:
+        return load_encoder(model, download=True).name
+    except EncoderError as error:
+        raise click.BadParameter(printable(str(error))) from error
+
+
+def encoder_option(help: str, **settings: Any) -> Decorator:
+    """The only thing that may download a model."""
+    return option("--encoder", metavar="MODEL", callback=_loaded, help=help, **settings)
+
+
+# A state's model finds its encoder among those that are loaded, whatever their names.
+stored_encoder_option = encoder_option(
+    "Where the encoder that --state was made with is now, if it must be fetched or has moved.",
+    expose_value=False,
+)
+ENCODER_HELP = "A sentence encoder's name on Hugging Face, or its folder. Needs the encoder extra."
+
 assert Options.half_life
 model_options = bundle(
     "options",
@@ -138,6 +162,7 @@ model_options = bundle(
         metavar="6h|50000|off",
         help="The time, or number of documents, in which a document loses half its weight.",
     ),
+    encoder_option(ENCODER_HELP),
     option("--seed", type=click.IntRange(0, 2**32), metavar="N", default=0, help="Random seed."),
     _cap("--max-tags", Options.max_tags, 10**7, "Tags to count."),
     _cap("--max-pairs", Options.max_pairs, 10**8, "Tag pairs to count."),

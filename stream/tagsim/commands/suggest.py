@@ -4,7 +4,7 @@ from pathlib import Path
 import click
 
 from tagsim.commands.listing import output_option, write_rows
-from tagsim.commands.options import config_option
+from tagsim.commands.options import config_option, stored_encoder_option
 from tagsim.commands.reading import Where, limit_option, tag_query_options
 from tagsim.terminal import printable
 
@@ -13,6 +13,7 @@ from tagsim.terminal import printable
 @click.argument("tags", nargs=-1, required=True, metavar="TAG...")
 @limit_option
 @tag_query_options
+@stored_encoder_option
 @output_option
 @config_option
 def suggest(tags: Sequence[str], limit: int, where: Where, output: Path) -> None:

@@ -91,7 +91,7 @@ def _assignments(documents: Documents, options: Options) -> dict[str, tuple[Ints
     for piece in emitted:
         given.add(piece.stories, piece.story_changes)
     list(driver.finish())
-    final = [driver.learner.predict(batch.tags).clusters for batch in batches]
+    final = [driver.learner.predict(batch.content).clusters for batch in batches]
     first, last = (given.emitted(), given.followed()) if options.stories else (None, None)
     return {
         "emitted": (np.concatenate([piece.clusters for piece in emitted]), first),

@@ -2,7 +2,6 @@
 
 import sys
 from collections.abc import Sequence
-from dataclasses import replace
 
 import click
 import msgspec
@@ -36,7 +35,7 @@ def report_documents(
     hidden_tags: bool,
     shuffle: bool,
 ) -> None:
-    tally, inputs = Tally([path]), replace(inputs, words=bool(options.stories))
+    tally = Tally([path])
     batches = list(tally.watch(((batch, 0) for batch in read_files([path], inputs)), bar=False))
     if not batches or not len(rows := surviving_rows((whole := Batch.joined(batches)).documents)):
         raise TagsimError("There are no documents to evaluate.")

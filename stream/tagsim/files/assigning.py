@@ -18,7 +18,7 @@ def by_learner(learner: Learner, batches: Iterable[Batch]) -> Iterator[Answers]:
     for batch in batches:
         documents = batch.documents
         stories = learner.stories.choose(documents) if learner.stories else None
-        found = replace(learner.predict(documents.tags), stories=stories)
+        found = replace(learner.predict(documents.content), stories=stories)
         assigned = Assigned(batch.ids, documents.deleted, found)
         yield Answers.of(assigned, learner.model, documents.fields)
 

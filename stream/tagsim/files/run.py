@@ -92,7 +92,7 @@ class Run:
             self.revise(part)
         stories, start = given.followed() if learner.stories else None, 0
         for batch in batches:
-            found = learner.predict(batch.documents.tags)
+            found = learner.predict(batch.documents.content)
             if stories is not None:
                 found = replace(found, stories=stories[start : (start := start + len(batch))])
             self.answer(Assigned(batch.ids, batch.documents.deleted, found), batch.documents.fields)

@@ -33,8 +33,6 @@ class InputOptions:
     records_field: str | None = None
     label_field: str | None = None
     """Set by `read_labels`: each document's label then takes the place of its tags."""
-    words: bool = True
-    """Whether to read the texts of tagged documents too, which only stories need."""
     tag_separator: str | None = None
     aliases: tuple[str, ...] = ()
     """Each is `FROM=TO`."""

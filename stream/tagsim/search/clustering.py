@@ -1,6 +1,7 @@
 """One query's results in, their ranked clusters out."""
 
 from collections.abc import Iterable, Sequence
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -8,23 +9,35 @@ import numpy as np
 from tagsim.search.labels import labels
 from tagsim.search.queries import by_query
 from tagsim.search.records import Answer, Hit, Result, ResultCluster, Settings, converted
-from tagsim.search.terms import Terms
+from tagsim.search.terms import MAX_TAGS, Terms, readable
 from tagsim.text.errors import BadRequest, TooLarge
-from tagsim_core.arrays import Ints
+from tagsim.text.markup import BLOCK_END
+from tagsim_core.arrays import Floats, Ints
+from tagsim_core.encoder.loading import load_encoder
 from tagsim_core.search.apriori import frequent_set_clusters
+from tagsim_core.search.embeddings import with_embeddings
 from tagsim_core.search.linkage import topics
 from tagsim_core.search.similarity import cosines, query_scores, smtp
 
 MAX_RESULTS = 2000
 """Every pair of results is compared, so time and memory grow with the square of this."""
+ENCODED_CHARACTERS = 150_000
+"""Shared evenly between the results. An encoder takes seconds for them."""
 
 
-def cluster_results(results: Iterable[object], query: str = "", **settings: Any) -> Answer:
+def cluster_results(
+    results: Iterable[object],
+    query: str = "",
+    *,
+    encoder: str | Path | None = None,
+    **settings: Any,
+) -> Answer:
     """Group a query's results by topic, and rank each group by the query.
 
     A result is a text, a `Result`, or a mapping of its fields. One without an id gets its
     position, from 1, and one that repeats an id is left out. `settings` are the fields of
-    `Settings`: `method`, `similarity`, `min_support`, `language` and `nouns`.
+    `Settings`: `method`, `similarity`, `min_support`, `language` and `nouns`. `encoder` is a
+    model's name on Hugging Face, from which it is downloaded once, or its folder.
 
     Raises `BadRequest`, a `ValueError`, on a wrong record or setting, or past `MAX_RESULTS`.
 
@@ -39,7 +52,8 @@ def cluster_results(results: Iterable[object], query: str = "", **settings: Any)
     (asked, rows), *others = by_query(read, query).items()
     if others:
         raise BadRequest(f"the results name {len(others) + 1} queries; pick one with `query`")
-    return answer([read[row] for row in rows], asked, chosen)
+    name = load_encoder(encoder, download=True).name if encoder else None
+    return answer([read[row] for row in rows], asked, chosen, name)
 
 
 def results_of(records: Sequence[object]) -> list[Result]:
@@ -59,21 +73,37 @@ def identified(results: Sequence[Result]) -> dict[str, int]:
     return positions
 
 
-def answer(results: Sequence[Result], query: str, settings: Settings) -> Answer:
+def answer(
+    results: Sequence[Result],
+    query: str,
+    settings: Settings,
+    encoder: str | None = None,
+    encoded_characters: int = ENCODED_CHARACTERS,
+) -> Answer:
     """`cluster_results`, for records and settings that have been checked."""
     _limit(len(results))
     if not results:
         return Answer(query, [], [])
     positions = identified(results)
-    terms = Terms([results[position] for position in positions.values()], query, settings)
+    results = [results[position] for position in positions.values()]
+    terms = Terms(results, query, settings)
     scores = query_scores(terms.counts, terms.query).round(4)
     hits = list(map(Hit, positions, scores.tolist()))
 
     def ranked(rows: Iterable[int]) -> list[Hit]:
         return sorted((hits[row] for row in rows), key=lambda hit: -hit.score)
 
-    find = _by_keyword_sets if settings.method == "apriori" else _by_similarity
-    found = sorted(find(terms, settings), key=lambda cluster: (-len(cluster[1]), cluster[1][0]))
+    if settings.method == "apriori":
+        found = _by_keyword_sets(terms, settings)
+    else:
+        similar = _similarities(terms, settings)
+        if encoder:
+            texts = [_sentence(result)[: encoded_characters // len(results)] for result in results]
+            embeddings = load_encoder(encoder).encode([query, *texts])
+            similar = with_embeddings(similar, embeddings[1:], embeddings[0])
+        groups = topics(similar, settings.min_support or 2)
+        found = list(zip(labels(terms, groups), groups, strict=True))
+    found.sort(key=lambda cluster: (-len(cluster[1]), cluster[1][0]))
     other = set(range(len(hits))).difference(*(rows for _, rows in found))
     clusters = [ResultCluster(label, ranked(rows)) for label, rows in found]
     return Answer(query, clusters, ranked(sorted(other)))
@@ -84,13 +114,15 @@ def _limit(results: int) -> None:
         raise TooLarge(f"a search takes at most {MAX_RESULTS} results, got {results}")
 
 
-def _by_similarity(terms: Terms, settings: Settings) -> list[tuple[str, Ints]]:
+def _similarities(terms: Terms, settings: Settings) -> Floats:
     if settings.similarity == "smtp":
-        similar = smtp(terms.counts[:, terms.query == 0])
-    else:
-        similar = cosines(terms.evidence())
-    clusters = topics(similar, settings.min_support or 2)
-    return list(zip(labels(terms, clusters), clusters, strict=True))
+        return smtp(terms.counts[:, terms.query == 0])
+    return cosines(terms.evidence())
+
+
+def _sentence(result: Result) -> str:
+    parts = *readable(result), ", ".join(result.tag_list()[:MAX_TAGS])
+    return ". ".join(filter(None, (part.strip(f" {BLOCK_END}") for part in parts)))
 
 
 def _by_keyword_sets(terms: Terms, settings: Settings) -> list[tuple[str, Ints]]:

@@ -4,7 +4,7 @@ from typing import Annotated, Any
 
 import msgspec
 
-from tagsim.search.clustering import MAX_RESULTS, answer, results_of
+from tagsim.search.clustering import ENCODED_CHARACTERS, MAX_RESULTS, answer, results_of
 from tagsim.search.queries import by_query
 from tagsim.search.records import CONTENT_FIELDS, Settings, converted, unwrapped
 from tagsim.text.errors import BadRequest, TooLarge
@@ -21,10 +21,11 @@ class Request(Settings, frozen=True, forbid_unknown_fields=False):
     query: str = ""
 
 
-def answer_request(body: bytes) -> bytes:
+def answer_request(body: bytes, encoder: str | None = None) -> bytes:
     """The JSON answer to a request object, or to an array or JSON Lines of results.
 
     Results that name several queries get one line each. Raises only `BadRequest`.
+    The `encoder` is the service's, since a request must not choose what is loaded.
     """
     if len(body) > MAX_BYTES:
         raise TooLarge(f"a request takes at most {MAX_BYTES} bytes, got {len(body)}")
@@ -34,8 +35,10 @@ def answer_request(body: bytes) -> bytes:
     queries = by_query(results, request.query)
     if len(queries) > MAX_QUERIES:
         raise TooLarge(f"a request takes at most {MAX_QUERIES} queries, got {len(queries)}")
+    share = ENCODED_CHARACTERS // max(len(results), 1)
     answers = (
-        answer([results[row] for row in rows], query, request) for query, rows in queries.items()
+        answer([results[row] for row in rows], query, request, encoder, share * len(rows))
+        for query, rows in queries.items()
     )
     return b"\n".join(
         msgspec.json.encode(msgspec.structs.replace(each, id=request.id)) for each in answers

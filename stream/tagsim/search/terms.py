@@ -110,11 +110,18 @@ class Terms:
         return csr_array((weights, (fields // len(FIELD_WEIGHTS), columns)), (self._rows, width))
 
 
+def readable(result: Result) -> tuple[str, str]:
+    """Its title and its text, without markup."""
+    page_title, page_text = markup.page(result.html) if result.html else ("", "")
+    title = markup.plain(result.title) or page_title
+    return title, f"{markup.plain(result.text)} {markup.BLOCK_END} {page_text}"
+
+
 def _fields(result: Result, allowance: int, settings: Settings) -> list[list[str]]:
     """The words of the title and of the text, and the tags, each kept whole."""
-    page_title, page_text = markup.page(result.html) if result.html else ("", "")
-    title = (markup.plain(result.title) or page_title)[:allowance]
-    text = f"{markup.plain(result.text)} {markup.BLOCK_END} {page_text}"[: allowance - len(title)]
+    title, text = readable(result)
+    title = title[:allowance]
+    text = text[: allowance - len(title)]
     read = [nouns(words(part)) if settings.nouns else words(part) for part in (title, text)]
     tags = (tag.strip().lstrip(TAG_MARK)[:100] for tag in result.tag_list()[:MAX_TAGS])
     return [*read, [token for tag in tags for token in (TAG_MARK + tag, "")]]

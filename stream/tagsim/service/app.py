@@ -38,7 +38,7 @@ class App(faust.App):
 
     def __init__(self, worker: Worker, kafka: KafkaSettings, settings: ServiceSettings) -> None:
         super().__init__(kafka.name)
-        searcher = Searcher(worker.metrics)
+        searcher = Searcher(worker.metrics, worker.options.encoder)
         self.http = Http(build_site(worker, searcher, settings.host, settings.token), settings)
         self.web_server(self.http)
         self.other_services: list[TaskService] = []

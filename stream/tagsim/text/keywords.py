@@ -45,9 +45,12 @@ def text_tags(text: str, language: str = "en") -> list[str]:
     >>> text_tags("Baking <b>breads</b>: the 2 breads I baked")
     ['bake', 'bread']
     """
-    rules = language_of(language)
-    tags = (_tag(word, rules) for word in words(plain(text)[:MAX_CHARACTERS]) if len(word) < 100)
-    return list(dict.fromkeys(filter(None, tags)))
+    return list(dict.fromkeys(keywords_in(plain(text)[:MAX_CHARACTERS], language_of(language))))
+
+
+def keywords_in(text: str, language: Language) -> list[str]:
+    """Those of a text without markup, with their repeats."""
+    return [tag for word in words(text) if 0 < len(word) < 100 and (tag := _tag(word, language))]
 
 
 def _spaced(run: regex.Match[str]) -> str:

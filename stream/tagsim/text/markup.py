@@ -20,7 +20,8 @@ _FURNITURE = {"aside", "footer", "head", "nav", "noscript", "script", "style", "
 
 def plain(snippet: str) -> str:
     """A title or snippet without its markup. Text such as `a<b` is left alone."""
-    return page(snippet)[1] if _MARKUP.search(snippet) else snippet
+    marked = ("<" in snippet or "&" in snippet) and _MARKUP.search(snippet)
+    return page(snippet)[1] if marked else snippet
 
 
 def page(html: str) -> tuple[str, str]:

@@ -55,7 +55,7 @@ class Api:
     def queries(self) -> Queries:
         if self.worker.role is None:
             raise Unavailable("the worker has not loaded its state yet")
-        return Queries(self.worker.role, self.worker.decoder.renamed)
+        return Queries(self.worker.role, self.worker.decoder.renamed, self.worker.encoding)
 
     @route("/", "getPage", TEXT, media="text/html")
     async def page(self, _: web.Request) -> web.Response:
@@ -114,6 +114,7 @@ class Api:
         body = await self.bodies.read(request)
         async with self.bodies.turn(body):
             batch = await self._decode(body, str)
+            await self.worker.encoding.prepare(self.queries.role.model, batch.documents.tags)
             records = predict(self.queries.role, batch).records()
             if len(records) == 1 and not batch.rejections and not body.lstrip().startswith(b"["):
                 return respond(records[0])

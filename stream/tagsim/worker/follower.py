@@ -93,7 +93,7 @@ class Follower:
         self._newcomers += len(documents)
         if outgrown(self.model, self._newcomers, len(documents), self._options):
             await self._wait_for_model_of(documents)
-        found = self.model.predict(documents.tags)
+        found = self.model.predict(documents.content)
         return self._stories.assign(documents, found) if self._stories else found
 
     async def commit(self, commit: Commit) -> None:
@@ -152,7 +152,9 @@ class Follower:
         check_options(head.options, self._options)
         if head.model and head.model != self.head.model:
             try:
-                published = await asyncio.to_thread(_indexed, await self._store.get(head.model))
+                published = await asyncio.to_thread(
+                    _indexed, await self._store.get(head.model), self._options
+                )
             except Trimmed:
                 return  # A later head is on its way.
             self.model, self._newcomers = published.model, 0
@@ -173,9 +175,10 @@ class Follower:
         self._newcomers = 0
 
 
-def _indexed(data: bytes) -> Publication:
+def _indexed(data: bytes, options: Options) -> Publication:
     """Decode, and build the lookups here so that the stream does not have to."""
     published = decode(data, Publication)
+    published = replace(published, model=published.model.under(options))
     for holder in filter(None, [published.model.space, published.tags]):
         _ = holder.vocabulary
     return published

@@ -23,6 +23,7 @@ from tagsim.state.store import Commit, SharedStore, Store
 from tagsim.worker.announcer import Announcing
 from tagsim.worker.curating import Edits
 from tagsim.worker.delivery import Delivery, Unavailable
+from tagsim.worker.encoding import POSTED_TAGS, Encoding
 from tagsim.worker.follower import Follower
 from tagsim.worker.leader import Leader
 from tagsim.worker.metrics import Metrics
@@ -65,9 +66,10 @@ class Worker:
         clock: Clock,
         metrics: Metrics,
     ) -> None:
-        self.options, self.smooth_every = options, smooth_every
+        self.options, self.smooth_every = replace(options, live=True), smooth_every
         self.clock, self.metrics = clock, metrics
-        self.decoder = Decoder(replace(inputs, words=bool(options.stories)))
+        self.decoder = Decoder(inputs)
+        self.encoding = Encoding(options.encoder)
         self.role: Role | None = None
         """The present role, or between two sessions the last one, which still answers reads."""
         self.ready = asyncio.Event()
@@ -144,6 +146,8 @@ class Worker:
 
     async def submit(self, batch: Batch) -> list[Assignment]:
         """Returns once the documents are durable. Raises `Unavailable`."""
+        if self.role:
+            await self.encoding.prepare(self.role.model, batch.documents.tags, POSTED_TAGS)
         await self.wait_until_ready()
         if not self._writes:
             raise Unavailable("there are more workers than partitions, and this one has none")
@@ -225,6 +229,7 @@ class Worker:
         for delivery in deliveries:
             commit.offsets |= delivery.offsets
         if len(batch):
+            await self.encoding.prepare_briefly(role.model, batch.documents.tags)
             with metrics.assign_seconds.time():
                 await assign(role, batch, commit, self.clock.time())
         with metrics.committing():

@@ -16,6 +16,7 @@ from tagsim.errors import TagsimError
 from tagsim.outputs import Update, utc
 from tagsim.story_outputs import DatedStory, dated_story
 from tagsim.worker.delivery import Unavailable
+from tagsim.worker.encoding import Encoding
 from tagsim.worker.leader import Leader
 from tagsim.worker.role import Role
 from tagsim_core.arrays import Floats, Ints
@@ -159,6 +160,8 @@ class Queries:
     role: Role
     renamed_by_options: Callable[[Sequence[str]], list[str]]
     """Applies the input's aliases and ignored tags."""
+    encoding: Encoding | None = None
+    """A service's. Elsewhere the model encodes new tags itself."""
 
     @read("/api/overview", "getOverview")
     async def overview(self) -> Overview:
@@ -287,6 +290,8 @@ class Queries:
     async def suggest(self, tag: Tags, limit: Limit = 10) -> Suggestions:
         """A tag set's cluster and the tags that go with it; learns nothing"""
         tags, neighbours = self.renamed(tag), self.role.neighbours()
+        if self.encoding:
+            await self.encoding.prepare(self.role.model, TagSets.of([tags]))
         found = self.role.predict(TagSets.of([tags]))
         return Suggestions(
             cluster=int(found.clusters[0]) if found.clusters[0] >= 0 else None,

@@ -92,7 +92,7 @@ def predict(role: Role, batch: Batch) -> Assigned:
     documents = batch.documents
     if (stories := role.choose_stories(role.model.rules.apply_to(documents))) is not None:
         stories = np.where(stories < role.next_story, stories, -1)
-    found = replace(role.predict(documents.tags), stories=stories)
+    found = replace(role.predict(documents.content), stories=stories)
     return Assigned(batch.ids, documents.deleted, found)
 
 

@@ -15,8 +15,8 @@ PROCESSES = 2
 class Searcher:
     """A pool of processes, which the first request starts."""
 
-    def __init__(self, metrics: Metrics) -> None:
-        self._searches = metrics.searches
+    def __init__(self, metrics: Metrics, encoder: str | None = None) -> None:
+        self._searches, self._encoder = metrics.searches, encoder
         self._pool: ProcessPoolExecutor | None = None
 
     async def answer(self, request: bytes) -> bytes:
@@ -26,7 +26,8 @@ class Searcher:
         )
         try:
             with self._searches.labels("refused").count_exceptions():
-                answer = await asyncio.wrap_future(pool.submit(answer_request, request))
+                job = pool.submit(answer_request, request, self._encoder)
+                answer = await asyncio.wrap_future(job)
         except BrokenProcessPool as error:
             self._pool = None
             raise BadRequest("the process that held this request died") from error

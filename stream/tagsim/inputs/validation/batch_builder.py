@@ -2,9 +2,9 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import replace
-from functools import partial
+from functools import cached_property, partial
 from itertools import compress
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -20,8 +20,11 @@ from tagsim.inputs.validation.tags import Tags, listed, tags_in
 from tagsim.inputs.validation.times import epoch_seconds
 from tagsim.terminal import printable
 from tagsim_core.arrays import Flags
-from tagsim_core.tagsets import TagSets
+from tagsim_core.tagsets import TagSets, with_keywords
 from tagsim_core.texts import Texts
+
+if TYPE_CHECKING:
+    from tagsim.text.keyword_sets import KeywordSets
 
 Place = Callable[[int], str]
 
@@ -49,11 +52,12 @@ class BatchBuilder:
         sets = _numbered(draft, deleted)
         if sets is None:
             sets = _within_limits(self._tags(draft, deleted, separator), draft)
-        kept, words = _kept(draft), None
+        sets, words = self._with_texts(sets, draft, deleted)
+        kept = _kept(draft)
         if self._inputs.label_field:
             sets = TagSets.of(_only(list(map(_label, draft.labels or [None] * draft.size)), kept))
         else:
-            sets, words = self.renaming.apply(sets), self._words(draft, deleted, kept)
+            sets = self.renaming.apply(sets)
         rejections = _rejections(draft, place, kept)
         rejected = {rejection.index for rejection in rejections}
         skipped = np.array([r for r in map(draft.origin, draft.skips) if r not in rejected], int)
@@ -86,38 +90,50 @@ class BatchBuilder:
             tags = [numbered if other is None else other for other, numbered in pairs]
         for row in np.flatnonzero(deleted).tolist():
             tags[row] = ()
-        tags = attempt(partial(tags_in, separator), tags, draft.faults, _NO_TAGS)
+        return attempt(partial(tags_in, separator), tags, draft.faults, _NO_TAGS)
+
+    def _with_texts(
+        self, tags: TagSets, draft: Draft, deleted: Flags
+    ) -> tuple[TagSets, TagSets | None]:
+        """The tags and the words of the documents that remain."""
+        words = None
         if draft.texts:
-            rows = zip(tags, draft.texts, deleted.tolist(), strict=True)
-            texts = [None if own or gone else text for own, text, gone in rows]
-            keywords = attempt(self._keywords, texts, draft.faults, _NO_TAGS)
-            # What is left is the texts that have not become tags.
-            draft.texts = [
-                text if own else None for own, text in zip(tags, draft.texts, strict=True)
-            ]
-            tags = [own or found for own, found in zip(tags, keywords, strict=True)]
-        return tags
+            tags, texts = _texts(tags, draft, deleted)
+            tags, words = with_keywords(tags, self._keywords.of(texts))
+        if draft.words:
+            sent = _sent_words(draft, deleted)
+            words = sent.filled_from(words) if words else sent
+        return tags, self.renaming.apply(words) if words and len(words.entries) else None
 
-    def _words(self, draft: Draft, deleted: Flags, kept: Flags) -> TagSets | None:
-        """A tagged document does not depend on its text, so a bad one rejects nothing."""
-        if not (self._inputs.words and (draft.texts or draft.words)):
-            return None
-        absent = [None] * draft.size
-        rows = zip(draft.texts or absent, draft.words or absent, deleted.tolist(), strict=True)
+    @cached_property
+    def _keywords(self) -> "KeywordSets":
+        from tagsim.text.keyword_sets import KeywordSets
 
-        def words(row: tuple[object, object, bool]) -> Tags:
-            text, sent, gone = row
-            return () if gone else _clipped(tags_in(UNSPLIT, sent)) or self._keywords(text)
+        return KeywordSets(self._inputs.language)
 
-        sets = TagSets.of(attempt(words, _only(list(rows), kept), {}, _NO_TAGS))
-        return self.renaming.apply(sets) if len(sets.entries) else None
 
-    def _keywords(self, text: object) -> Tags:
-        if text is None:
-            return ()
-        from tagsim.text.keywords import text_tags
+def _texts(tags: TagSets, draft: Draft, deleted: Flags) -> tuple[TagSets, list[str]]:
+    """The tags and texts of the documents that remain. A bad text rejects one without tags."""
+    kept, faults = _kept(draft), dict[int, str]()
+    rows, texts = np.flatnonzero(kept), list(_only(draft.texts or [], kept))
+    for at in np.flatnonzero(deleted[kept]).tolist():
+        texts[at] = ""
+    if set(map(type, texts)) != {str}:
+        texts = attempt(_text, texts, faults, "")
+    lengths = tags.lengths
+    if not (fatal := {int(rows[at]): fault for at, fault in faults.items() if not lengths[at]}):
+        return tags, texts
+    draft.faults |= fatal
+    remaining = _kept(draft)[kept]
+    return tags.take(np.flatnonzero(remaining)), _only(texts, remaining)
 
-        return _clipped(text_tags(_text(text), self._inputs.language))
+
+def _sent_words(draft: Draft, deleted: Flags) -> TagSets:
+    def words(row: tuple[object, bool]) -> Tags:
+        return () if row[1] else _clipped(tags_in(UNSPLIT, row[0]))
+
+    rows = list(zip(draft.words or (), deleted.tolist(), strict=True))
+    return TagSets.of(attempt(words, _only(rows, _kept(draft)), {}, _NO_TAGS))
 
 
 def _kept_fields(draft: Draft, deleted: Flags, kept: Flags) -> Texts | None:
@@ -133,6 +149,8 @@ def _clipped(words: Iterable[str]) -> Tags:
 
 
 def _text(value: object) -> str:
+    if value is None:
+        return ""
     if isinstance(value, list):
         return "\n".join(_text(part) for part in value if part is not None)
     if not isinstance(value, str):

@@ -1,0 +1,1 @@
+"""Pretrained sentence encoders. This is the only part of the core that reads files."""
