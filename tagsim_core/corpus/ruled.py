@@ -1,18 +1,32 @@
 """A corpus as it reads under aliases and ignored tags."""
 
+from collections.abc import Callable
 from functools import partial
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 from scipy.sparse import csr_array
 
 from tagsim_core.arrays import Flags, Floats, Ints, entry_rows, looked_up, padded, rows_of
 from tagsim_core.corpus.counts import FADED, Pairs
+from tagsim_core.corpus.vocabulary import Vocabulary
 from tagsim_core.kernels.incidence import incidence
 from tagsim_core.rules import TagRules
 
 if TYPE_CHECKING:
     from tagsim_core.corpus.corpus import Corpus
+
+# Reading all pairs through the rules is too slow for each query, once there are so many.
+MANY_PAIRS = 100_000
+# Queries then use the last reading, until this share of the documents is newer than that.
+STALE_SHARE = 0.02
+
+
+class _Reading(NamedTuple):
+    pairs: Pairs
+    vocabulary: Vocabulary
+    seen: int
+    now: float
 
 
 class Ruled:
@@ -27,8 +41,9 @@ class Ruled:
         self._moved: Ints = np.zeros(0, np.int32)
         self._into: Ints = self._moved
         self._updated_at: object = None
-        self._repeats, self._searched = self._moved, 0
-        """Among the first rows of the table, those with two tags that are read as one."""
+        self._repeats, self._searched = np.zeros((2, 0), int), 0
+        """Row and tag, wherever one of the table's first rows has a second tag that reads alike."""
+        self._reading: _Reading | None = None
         self._searched_in: object = None
 
     def update(self) -> bool:
@@ -80,18 +95,46 @@ class Ruled:
         corpus, table = self._corpus, self._corpus.table
         if not self.update():
             return corpus.counts.tags, corpus.counts.pairs()
-        counts, rows = corpus.counts.branch(), self._rows_with_repeats()
-        stands_for = looked_up(
-            table.stands_for, np.where(rows < len(table.stands_for), rows, -1), 0
-        )
-        weights = corpus.decay.weights(table.stamps[rows]) * (table.live[rows] + stands_for)
-        tags, bounds = table.tags(rows)
-        # Each of those documents is taken back, and counted with one spelling of each tag.
-        once = np.where(self._are_repeats(tags, bounds), -1, tags)
-        for held, signed in ((once, weights), (tags, -weights)) if len(rows) else ():
-            counts.add_tags(incidence(held, bounds, len(self._into)), signed)
-            counts.queue_pairs(held, bounds, signed * table.pair_factors[rows])
-        return self._summed(counts.tags), counts.pairs().then(partial(_folded, self._into))
+        counts, rows = corpus.counts.branch(), np.unique(self._found_repeats()[0])
+        if len(rows):
+            # Each of those documents is taken back, and counted with one spelling of each tag.
+            tags, bounds = table.tags(rows)
+            once = np.where(self._are_repeats(tags, bounds), -1, tags)
+            weights = self._weights(rows) * table.pair_factors[rows]
+            counts.queue_pairs(once, bounds, weights)
+            counts.queue_pairs(tags, bounds, -weights)
+        pairs = counts.pairs().then(partial(_folded, self._into))
+        self._reading = _Reading(pairs, corpus.vocabulary, corpus.seen, corpus.decay.now)
+        return self._exact_tags(), pairs
+
+    def for_queries(self) -> tuple[Floats, Callable[[Ints], csr_array]]:
+        """The counts by tag, and a function for some tags' pair counts, which may lag a little."""
+        corpus, last = self._corpus, self._reading
+        if not (self.update() and last and self._is_recent(last)):
+            tags, pairs = self.counts()
+            return tags, pairs.between
+        fading, width = 2 ** (last.now - corpus.decay.now), len(self._into)
+        widened = last.pairs.then(partial(_widened, width))
+        return self._exact_tags(), lambda tags: widened.between(tags) * fading
+
+    def _is_recent(self, reading: _Reading) -> bool:
+        corpus = self._corpus
+        allowed = STALE_SHARE * corpus.documents if corpus.counts.pair_total > MANY_PAIRS else 0
+        return reading.vocabulary is corpus.vocabulary and corpus.seen - reading.seen <= allowed
+
+    def _exact_tags(self) -> Floats:
+        rows, tags = self._found_repeats()
+        twice = np.bincount(self._into[tags], self._weights(rows), len(self._into))
+        counts: Floats = np.maximum(self.rough_tags() - twice, 0)
+        return counts
+
+    def _weights(self, rows: Ints) -> Floats:
+        """A forgotten document that is still in the table stands for others."""
+        table, decay = self._corpus.table, self._corpus.decay
+        forgotten = np.where(rows < len(table.stands_for), rows, -1)
+        documents = table.live[rows] + looked_up(table.stands_for, forgotten, 0)
+        weights: Floats = decay.weights(table.stamps[rows]) * documents
+        return weights
 
     def _summed(self, counts: Floats) -> Floats:
         summed, targets = counts.copy(), self._into[self._moved]
@@ -99,17 +142,15 @@ class Ruled:
         np.add.at(summed, targets[targets >= 0], counts[self._moved[targets >= 0]])
         return summed
 
-    def _rows_with_repeats(self) -> Ints:
+    def _found_repeats(self) -> Ints:
         corpus, table = self._corpus, self._corpus.table
         if self._searched_in != (now := (corpus.vocabulary, corpus.compactions)):
-            self._searched_in, self._repeats, self._searched = now, self._repeats[:0], 0
+            self._searched_in, self._repeats, self._searched = now, self._repeats[:, :0], 0
         if self._searched < len(table) and (self._into[self._moved] >= 0).any():
-            rows = np.arange(self._searched, len(table))
-            tags, bounds = table.tags(rows)
-            holders = np.searchsorted(
-                bounds, np.flatnonzero(self._are_repeats(tags, bounds)), "right"
-            )
-            self._repeats = np.append(self._repeats, rows[np.unique(holders) - 1])
+            tags, bounds = table.tags(np.arange(self._searched, len(table)))
+            places = np.flatnonzero(self._are_repeats(tags, bounds))
+            found = [self._searched + rows_of(places, bounds), tags[places]]
+            self._repeats = np.hstack([self._repeats, found])
         self._searched = len(table)
         return self._repeats
 
@@ -125,6 +166,11 @@ class Ruled:
         return repeats
 
 
+def _widened(width: int, triangle: csr_array) -> csr_array:
+    bounds = padded(triangle.indptr, width + 1, triangle.nnz)
+    return csr_array((triangle.data, triangle.indices, bounds), (width, width))
+
+
 def _folded(into: Ints, triangle: csr_array) -> csr_array:
     """The pair counts with tag `t` read as `into[t]`, where -1 leaves it out."""
     shape, rows, columns = (len(into), len(into)), entry_rows(triangle.indptr), triangle.indices
@@ -133,6 +179,6 @@ def _folded(into: Ints, triangle: csr_array) -> csr_array:
     left, right, counts = into[rows[moves]], into[columns[moves]], triangle.data[moves]
     kept = (np.minimum(left, right) >= 0) & (left != right) & (counts >= FADED)
     places = np.maximum(left, right)[kept], np.minimum(left, right)[kept]
-    bounds = padded(triangle.indptr, len(into) + 1, triangle.nnz)
-    others = csr_array((np.where(moves, 0, triangle.data), columns, bounds), shape)
+    others = _widened(len(into), triangle)
+    others.data = np.where(moves, 0, triangle.data)
     return others + csr_array((counts[kept], places), shape)

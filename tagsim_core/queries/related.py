@@ -86,8 +86,7 @@ class Neighbours:
     @classmethod
     def of(cls, learner: Learner, model: Model) -> Self:
         """It answers in any thread. The first answer may take long, to sum the pairs."""
-        tags, pairs = learner.corpus.ruled.counts()
-        return cls(learner.corpus.vocabulary, tags, pairs.between, model)
+        return cls(learner.corpus.vocabulary, *learner.corpus.ruled.for_queries(), model)
 
     def report(self, tag: str, limit: int) -> TagReport | None:
         """A tag's count and nearest tags, or None if no document holds it."""

@@ -88,6 +88,23 @@ def test_counts_under_rules_are_those_of_renamed_documents_and_come_back(seed):
     assert counts(learner) == pytest.approx(counts(learned(documents)), rel=1e-4)
 
 
+def test_queries_of_a_large_corpus_reuse_its_ruled_pairs_for_a_while(monkeypatch):
+    monkeypatch.setattr("tagsim_core.corpus.ruled.MANY_PAIRS", 0)
+    learner = trained()
+    edit(learner, "rule", tag="bread1", alias="bread2")
+
+    def after(count, start):
+        new = [{"id": f"n{start + n}", "tags": ["bread1", "bread2", "new"]} for n in range(count)]
+        feed(learner, new, refits=False)
+        report = Neighbours.of(learner, learner.model).report("new", 1)
+        assert report.count == start + count
+        return [one.explicit for one in report.related if one.explicit]
+
+    first = after(5, 0)
+    assert after(5, 5) == pytest.approx(first, rel=0.1)
+    assert after(20, 10) == [pytest.approx(30 / counts(learner)["bread2"], abs=1e-3)]
+
+
 def test_rules_reach_labels_related_tags_stories_and_assigning():
     learner = trained()
     bread, before = home(learner, "bread"), learner.model.labels
