@@ -1,13 +1,13 @@
 """Moving remembered documents to where a later model clearly puts them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from tagsim_core.arrays import Ints, Keys, looked_up
 from tagsim_core.corpus.corpus import Corpus
 from tagsim_core.learner import Learner
-from tagsim_core.model import Assignments, Model
+from tagsim_core.model import Assignments
 from tagsim_core.texts import Texts
 
 # One step reads no more tags than this for each document that it may read.
@@ -45,12 +45,10 @@ class Reviser:
     A new model does not start it over, or the oldest documents might never be reached.
     """
 
-    def __init__(self, learner: Learner, *, corrected: bool = False) -> None:
-        """`corrected` says that the present model is the first with some rule or merge."""
+    def __init__(self, learner: Learner) -> None:
         self._learner, self._tuning = learner, learner.options.tuning.revising
         self._stop = self._remaining = self._length = 0
         self._under: tuple[int, int] | None = None
-        self._corrections = None if corrected else _corrections(learner.model)
         self._corrected, self._margin = False, 0.0
 
     @property
@@ -66,6 +64,8 @@ class Reviser:
         """Look at up to so many documents, and move those that belong elsewhere."""
         learner, table = self._learner, self._learner.corpus.table
         rows = self._next_rows(documents)
+        if self._corrected and not self._remaining and not learner.outdated:
+            learner.curate(replace(learner.curation, unrevised=False))
         # A document without an id stays, because nobody could be told of its move.
         known = table.live[rows] & (table.ids.lengths(rows) > 0)
         rows = rows[known & (table.models[rows] < learner.model.number)]
@@ -86,10 +86,8 @@ class Reviser:
         return Revisions(table.ids.texts(rows), found, moves)
 
     def _start_pass(self) -> None:
-        tuning, corrections = self._tuning, _corrections(self._learner.model)
-        unfinished = self._corrected and self._remaining > 0
-        self._corrected = unfinished or corrections != self._corrections
-        self._corrections = corrections
+        learner, tuning = self._learner, self._tuning
+        self._corrected = learner.curation.unrevised and not learner.outdated
         shift = 1 if self._corrected else self._shift()
         self._margin = float(np.interp(shift, tuning.shifts, tuning.margins))
         self._remaining = self._length = len(self._learner.corpus.table)
@@ -132,7 +130,3 @@ class Reviser:
 
     def _live(self, clusters: Ints) -> Ints:
         return looked_up(self._learner.model.successors, clusters)
-
-
-def _corrections(model: Model) -> object:
-    return model.rules, model.clusters.parts.merged

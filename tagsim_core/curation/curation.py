@@ -37,6 +37,8 @@ class Curation:
     """How many were ever handled."""
     receipts: list[Receipt] = field(default_factory=list)
     """Of the latest of those."""
+    unrevised: bool = False
+    """Whether the remembered documents have yet to follow a rule, or the undoing of a merge."""
 
     @cached_property
     def tag_rules(self) -> TagRules:
@@ -66,7 +68,8 @@ class Curation:
             except ValueError:
                 del steps[key]
         rules = {key: name for key, name in self.rules.items() if key in steps}
-        return replace(self, rules=rules, options=dict(options))
+        unrevised = self.unrevised or options != self.options
+        return replace(self, rules=rules, options=dict(options), unrevised=unrevised)
 
     def is_in(self, model: Model) -> bool:
         """Whether the model has these rules and merges."""

@@ -78,6 +78,7 @@ def edited(curation: Curation, edit: Edit, model: Model) -> Curation:
         return _described(curation, edit, model)
     if edit.action == "merge":
         return _merged(curation, edit, model)
+    curation = replace(curation, unrevised=True)
     if edit.action == "unmerge":
         if edit.cluster not in curation.merges:
             raise Refused("unknown", f"nobody has merged cluster {edit.cluster} into another")

@@ -168,6 +168,7 @@ class CurationRecord(Struct):
     options: dict[str, str | None] = {}
     edits: int = 0
     receipts: list[ReceiptRecord] = []
+    unrevised: bool = False
 
 
 class EditRecord(Struct):

@@ -1,11 +1,13 @@
 """Names, pins, merges and rules, on a learner."""
 
 import random
+from dataclasses import replace
 
 import numpy as np
 import pytest
 
 from tagsim_core import TagSetKMeans
+from tagsim_core.curation.curation import Curation
 from tagsim_core.curation.edits import Edit, Refused, edited, handled
 from tagsim_core.learner import Learner
 from tagsim_core.options import HalfLife, Options
@@ -15,6 +17,8 @@ from tagsim_core.queries.stories import current_stories
 from tagsim_core.queries.summary import summarise
 from tagsim_core.refit import refit
 from tagsim_core.revisions import Reviser
+from tagsim_core.storage import codec
+from tagsim_core.storage.records import CurationRecord
 from tagsim_core.tagsets import TagSets
 from tests.support.documents import batch_of, topical
 
@@ -348,6 +352,23 @@ def test_documents_follow_a_merge_without_revisions_and_its_undoing_with_them():
     )
     sizes = {one.cluster: one.size for one in summarise(learner.model, learner, {})}
     assert (sizes[4], sizes[guitar]) == (len(baking), len(music))
+
+
+def test_close_calls_follow_an_undone_merge_even_after_a_restart():
+    # Three clusters in one topic lie too close for the margin of a steady stream.
+    learner = trained(topical(600, ["bread"]), k=3)
+    learner.reassign()
+    before = members(learner, 0).keys()
+    edit(learner, "merge", 0, into=1)
+    edit(learner, "unmerge", 0)
+    learner = Learner.restored(replace(learner.freeze()(), curation=stored(learner.curation)))
+    revised(learner)
+    assert len(members(learner, 3).keys() & before) > 0.9 * len(before)
+    assert not learner.curation.unrevised
+
+
+def stored(curation):
+    return codec.decode(bytes(codec.encode(curation, CurationRecord)), CurationRecord, Curation)
 
 
 @pytest.mark.parametrize("alias", ["guitar1", None])
