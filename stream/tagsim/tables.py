@@ -8,7 +8,7 @@ import msgspec
 
 from tagsim.terminal import printable
 
-CLUSTER_COLUMNS = ("cluster", "size", "trend", "label")
+_TEXTS = frozenset({"label", "tag", "since", "name", "alias", "reason", "change", "to"})
 
 
 def show(records: Sequence[Any], columns: Sequence[str]) -> None:
@@ -26,11 +26,20 @@ def print_table(records: Sequence[Any], columns: Sequence[str], stderr: bool = F
 
     table = Table(box=None, pad_edge=False)
     for name in columns:
-        table.add_column(name, justify="left" if name in ("label", "tag", "since") else "right")
+        table.add_column(name, justify="left" if name in _TEXTS else "right")
     for record in msgspec.to_builtins(records):
         table.add_row(*(Text(_cell(record[name])) for name in columns))
     Console(stderr=stderr).print(table)
 
 
+def cluster_columns(clusters: Sequence[Any]) -> list[str]:
+    """`name` and `pinned` are shown once someone has set one."""
+    rows = msgspec.to_builtins(clusters)
+    curated = [name for name in ("pinned", "name") if any(row[name] for row in rows)]
+    return ["cluster", "size", "trend", *curated, "label"]
+
+
 def _cell(value: object) -> str:
+    if value is None or isinstance(value, bool):
+        return "yes" if value else ""
     return f"{value:.2f}" if isinstance(value, float) else printable(str(value))

@@ -241,6 +241,7 @@ def test_the_commands_change_a_folder_and_an_export_carries_the_changes(embed, t
     assert lines(run("curate", "name", 0, "First", *folder).stdout)[0]["name"] == "First"
     assert lines(run("curate", "merge", 1, 0, *folder).stdout)[0]["cluster"] == 0
     assert "was merged into 0" in run("curate", "pin", 1, *folder, code=1).stderr
+    assert "Nothing was changed" in run("curate", "alias", *"abba", *folder, code=1).stderr
     more = write_lines(tmp_path / "more", topical(300, start=600))
     assigned = lines(run("cluster", more, *folder, "--ignore-tag", "bread1").stdout)
     assert {one["cluster"] for one in assigned} == {0, 2}
@@ -248,12 +249,13 @@ def test_the_commands_change_a_folder_and_an_export_carries_the_changes(embed, t
     run("state", "export", tmp_path / "export", *folder)
     run("state", "import", tmp_path / "export", "--state", tmp_path / "copy")
     service = embed("--state", tmp_path / "copy").ready()
-    run("curate", "alias", "a/b", "c", "--url", service.url)
+    run("curate", "alias", "a/b", "c", "d", "c", "--url", service.url)
     assert [
         list(row.values()) for row in lines(run("curate", "list", "--url", service.url).stdout)
     ] == [
         ["name", 0, None, "First"],
         ["merge", 1, None, "0"],
         ["alias", None, "a/b", "c"],
+        ["alias", None, "d", "c"],
     ]
     assert lines(run("curate", "unmerge", 1, "--url", service.url).stdout)[0]["cluster"] == 3

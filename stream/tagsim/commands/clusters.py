@@ -5,7 +5,7 @@ import click
 from tagsim.commands.listing import output_option, write_rows
 from tagsim.commands.options import config_option
 from tagsim.commands.reading import Where, where_options
-from tagsim.tables import CLUSTER_COLUMNS
+from tagsim.tables import cluster_columns
 
 
 @click.command()
@@ -14,4 +14,5 @@ from tagsim.tables import CLUSTER_COLUMNS
 @config_option
 def clusters(where: Where, output: Path) -> None:
     """List the clusters in --state, or of the service at --url, largest first."""
-    write_rows(where.ask("/api/clusters"), CLUSTER_COLUMNS, output, where.state)
+    found = where.ask("/api/clusters")
+    write_rows(found, cluster_columns(found), output, where.state)

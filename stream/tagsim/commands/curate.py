@@ -1,6 +1,7 @@
 """`tagsim curate`: each change goes to a service, or to a folder that none is using."""
 
 import re
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote
@@ -8,12 +9,16 @@ from urllib.parse import quote
 import click
 import msgspec
 
+from tagsim.client import Client
 from tagsim.commands.listing import output_option, write_rows
 from tagsim.commands.options import Decorator, config_option
 from tagsim.commands.reading import LOCAL_URL, Where, where_options
 from tagsim.errors import TagsimError
+from tagsim.tables import cluster_columns
 
 ID = click.IntRange(0, 2**31 - 1)
+# Rules that arrive together share a smoothing.
+SENT_AT_ONCE = 32
 
 
 @click.group()
@@ -33,61 +38,68 @@ def subcommand(*arguments: Decorator) -> Decorator:
     return declare
 
 
+def tags_argument(metavar: str) -> Decorator:
+    return click.argument("tags", nargs=-1, required=True, metavar=metavar)
+
+
 cluster_argument = click.argument("cluster", type=ID)
 
 
 @subcommand(cluster_argument, click.argument("name"))
 def name(cluster: int, name: str, where: Where) -> None:
     """Give CLUSTER a NAME, which is shown beside its label."""
-    _change(where, "describe", cluster=cluster, name=name)
+    _change(where, "describe", {"cluster": cluster, "name": name})
 
 
 @subcommand(cluster_argument)
 def unname(cluster: int, where: Where) -> None:
     """Remove the name of CLUSTER."""
-    _change(where, "describe", cluster=cluster, name="")
+    _change(where, "describe", {"cluster": cluster, "name": ""})
 
 
 @subcommand(cluster_argument)
 def pin(cluster: int, where: Where) -> None:
     """Keep CLUSTER from being merged, split or retired."""
-    _change(where, "describe", cluster=cluster, pinned=True)
+    _change(where, "describe", {"cluster": cluster, "pinned": True})
 
 
 @subcommand(cluster_argument)
 def unpin(cluster: int, where: Where) -> None:
     """Let CLUSTER change with the documents again."""
-    _change(where, "describe", cluster=cluster, pinned=False)
+    _change(where, "describe", {"cluster": cluster, "pinned": False})
 
 
 @subcommand(cluster_argument, click.argument("into", type=ID))
 def merge(cluster: int, into: int, where: Where) -> None:
     """Merge CLUSTER into the cluster INTO. They stay merged."""
-    _change(where, "merge", cluster=cluster, into=into)
+    _change(where, "merge", {"cluster": cluster, "into": into})
 
 
 @subcommand(cluster_argument)
 def unmerge(cluster: int, where: Where) -> None:
     """Undo the merge of CLUSTER. It comes back under a new id."""
-    _change(where, "unmerge", cluster=cluster)
+    _change(where, "unmerge", {"cluster": cluster})
 
 
-@subcommand(click.argument("tag"))
-def ignore(tag: str, where: Where) -> None:
-    """Ignore TAG."""
-    _change(where, "rule", tag=tag)
+@subcommand(tags_argument("TAG..."))
+def ignore(tags: tuple[str, ...], where: Where) -> None:
+    """Ignore each TAG."""
+    _change(where, "rule", *({"tag": tag} for tag in tags))
 
 
-@subcommand(click.argument("tag"), click.argument("target"))
-def alias(tag: str, target: str, where: Where) -> None:
-    """Read TAG as the tag TARGET."""
-    _change(where, "rule", tag=tag, alias=target)
+@subcommand(tags_argument("TAG TARGET [TAG TARGET]..."))
+def alias(tags: tuple[str, ...], where: Where) -> None:
+    """Read each TAG as the tag TARGET."""
+    if len(tags) % 2:
+        raise click.UsageError(f"{tags[-1]!r} has no TARGET")
+    pairs = zip(tags[::2], tags[1::2], strict=True)
+    _change(where, "rule", *({"tag": tag, "alias": target} for tag, target in pairs))
 
 
-@subcommand(click.argument("tag"))
-def restore(tag: str, where: Where) -> None:
-    """Undo `ignore` or `alias` for TAG."""
-    _change(where, "unrule", tag=tag)
+@subcommand(tags_argument("TAG..."))
+def restore(tags: tuple[str, ...], where: Where) -> None:
+    """Undo `ignore` or `alias` for each TAG."""
+    _change(where, "unrule", *({"tag": tag} for tag in dict.fromkeys(tags)))
 
 
 @curate.command("list")
@@ -107,27 +119,29 @@ def list_(where: Where, output: Path) -> None:
     write_rows([dict(zip(columns, row, strict=True)) for row in rows], columns, output, where.state)
 
 
-def _change(where: Where, action: Any, **fields: Any) -> None:
-    if re.search("[\ud800-\udfff]", "".join(map(str, fields.values()))):
+def _change(where: Where, action: Any, *changes: dict[str, Any]) -> None:
+    """Each change has fields of an `Edit`."""
+    if any(re.search("[\ud800-\udfff]", str(value)) for one in changes for value in one.values()):
         raise TagsimError("The arguments are not valid UTF-8.")
     if where.state and not where.url:
         from tagsim.files.curating import curate_folder
         from tagsim_core.curation.edits import Edit
 
-        result, moved = curate_folder(where.state, Edit(action, **fields))
-        answer = msgspec.to_builtins(result)
+        results, moved = curate_folder(where.state, [Edit(action, **one) for one in changes])
+        answers = msgspec.to_builtins(results)
         if moved:
             click.echo(f"The new model moved {moved:,} earlier documents.", err=True)
     else:
-        from tagsim.client import Client
+        client = Client(where.url or LOCAL_URL, where.token)
 
-        method, path, body = _request(action, **fields)
-        encoded = None if body is None else msgspec.json.encode(body)
-        answer = Client(where.url or LOCAL_URL, where.token).call(path, encoded, method)
-    columns = (
-        ["cluster", "name", "pinned", "size", "label"] if "cluster" in answer else list(answer)
-    )
-    write_rows([answer], columns, Path("-"), None)
+        def send(change: dict[str, Any]) -> Any:
+            method, path, body = _request(action, **change)
+            return client.call(path, None if body is None else msgspec.json.encode(body), method)
+
+        with ThreadPoolExecutor(SENT_AT_ONCE) as pool:
+            answers = list(pool.map(send, changes))
+    columns = cluster_columns(answers) if "cluster" in answers[0] else ["tag", "ignore", "alias"]
+    write_rows(answers, columns, Path("-"), None)
 
 
 def _request(action: str, cluster: int = 0, tag: str = "", **body: Any) -> tuple[str, str, Any]:

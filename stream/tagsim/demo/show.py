@@ -14,7 +14,7 @@ import click
 import msgspec
 
 from tagsim.client import Client
-from tagsim.tables import CLUSTER_COLUMNS, show
+from tagsim.tables import cluster_columns, show
 
 FIRST_PASS_BATCH = 1000
 TICK_SECONDS = 0.5
@@ -47,7 +47,8 @@ async def show_clusters(url: str, live: bool) -> None:
     )
     for start in range(0, len(records), FIRST_PASS_BATCH):
         await asyncio.to_thread(client.post_documents, records[start : start + FIRST_PASS_BATCH])
-    show(await asyncio.to_thread(client.call, "/api/clusters"), CLUSTER_COLUMNS)
+    clusters = await asyncio.to_thread(client.call, "/api/clusters")
+    show(clusters, cluster_columns(clusters))
     if not live:
         click.echo("`tagsim demo --live` goes on, with a live page.", err=True)
         return

@@ -2,9 +2,7 @@
 
 import asyncio
 import time
-from dataclasses import replace
 from pathlib import Path
-from uuid import uuid4
 
 from tagsim.errors import TagsimError
 from tagsim.files.run import Run
@@ -13,29 +11,36 @@ from tagsim.state.folder import open_folder
 from tagsim.state.recovery import State
 from tagsim.state.store import Store
 from tagsim.worker.curating import outcome
-from tagsim_core.curation.edits import Edit
+from tagsim_core.curation.edits import Edit, Refused, edited
 from tagsim_core.queries.corrections import Rule
 from tagsim_core.queries.summary import Cluster
 
 
-def curate_folder(folder: Path, edit: Edit) -> tuple[Cluster | Rule, int]:
-    """What the edit has led to, and how many documents it moved. Raises `TagsimError`."""
+def curate_folder(folder: Path, edits: list[Edit]) -> tuple[list[Cluster | Rule], int]:
+    """What the edits have led to, and how many documents they moved.
+
+    Raises `TagsimError`, and makes none of them, if any is refused.
+    """
     if not (folder / DATABASE).exists():
         raise TagsimError(f"{folder} holds no state. Make one with `tagsim cluster --state`.")
     with open_folder(folder, write=True) as store:
-        return asyncio.run(_curate(store, edit))
+        return asyncio.run(_curate(store, edits))
 
 
-async def _curate(store: Store, edit: Edit) -> tuple[Cluster | Rule, int]:
+async def _curate(store: Store, edits: list[Edit]) -> tuple[list[Cluster | Rule], int]:
     if not (head := await store.head()):
         raise TagsimError("Nothing has been learned there yet.")
     state, moved = await State.recover(store, head, head.options), list[int]()
-    edit = replace(edit, id=uuid4().hex, after=head.curation.edits)
+    learner = state.learner
+    try:
+        for edit in edits:
+            learner.curate(edited(learner.curation, edit, learner.model))
+    except Refused as error:
+        raise TagsimError(f"Nothing was changed: {error}.") from None
     run = Run(store, state, head, time, _unused, None, revise=lambda r: moved.append(len(r.ids)))
-    leader = await run.curate(edit)
-    receipt = leader.head.curation.receipt(edit.id)
-    assert receipt
-    return outcome(edit, receipt, leader), sum(moved)
+    leader = await run.follow_curation()
+    released = leader.model.clusters.parts.released
+    return [outcome(e, released.get(e.cluster, e.cluster), leader) for e in edits], sum(moved)
 
 
 def _unused(*_: object) -> None:

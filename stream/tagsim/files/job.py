@@ -24,7 +24,7 @@ from tagsim.processes import reduce_garbage_collection
 from tagsim.state.folder import open_folder
 from tagsim.state.recovery import State
 from tagsim.state.schema import Head
-from tagsim.tables import CLUSTER_COLUMNS, print_table
+from tagsim.tables import cluster_columns, print_table
 from tagsim_core.learner import Learner
 from tagsim_core.options import Options
 from tagsim_core.texts import Texts
@@ -97,7 +97,8 @@ class ClusterJob:
             head = complete(run.stream(chain(first, batches)) if stream else run.whole(first))
 
         if sys.stderr.isatty() and head.clusters:
-            print_table(head.clusters[:SUMMARY_CLUSTERS], CLUSTER_COLUMNS, stderr=True)
+            largest = head.clusters[:SUMMARY_CLUSTERS]
+            print_table(largest, cluster_columns(largest), stderr=True)
         by_time = options.half_life and options.half_life.unit == "seconds"
         if by_time and state.learner.document_time is None:
             click.echo("No document has a time, so none faded. See --time-field.", err=True)

@@ -16,7 +16,6 @@ from tagsim.worker.announcer import Announcing
 from tagsim.worker.leader import Leader
 from tagsim.worker.revising import add_revisions
 from tagsim.worker.role import assign
-from tagsim_core.curation.edits import Edit
 from tagsim_core.engine.by_count import ByCount
 from tagsim_core.options import HalfLife, Options
 from tagsim_core.revisions import Reviser
@@ -98,11 +97,10 @@ class Run:
             self.answer(Assigned(batch.ids, batch.documents.deleted, found), batch.documents.fields)
         return leader.head
 
-    async def curate(self, edit: Edit) -> Leader:
-        """Make or refuse an edit. If it needs a new model, the documents follow that."""
+    async def follow_curation(self) -> Leader:
+        """Store the learner's curation. If that needs a new model, the documents follow it."""
         leader = self._leader(self.store)
-        await leader.submit(edit)
-        await self._commit(leader, Commit())
+        await self._commit(leader, Commit(), announce=True)
         if await leader.refit_if_outdated():
             await self._revise(leader)
             await self._commit(leader, Commit(), announce=True)

@@ -7,7 +7,6 @@ from dataclasses import replace
 from tagsim.worker.delivery import Unavailable
 from tagsim.worker.queries import QueryError
 from tagsim.worker.role import Role
-from tagsim_core.curation.curation import Receipt
 from tagsim_core.curation.edits import Edit
 from tagsim_core.queries.corrections import Rule
 from tagsim_core.queries.summary import Cluster
@@ -45,7 +44,9 @@ class Edits:
         finally:
             self._waiting.pop(edit.id, None)
             self._handed.pop(edit.id, None)
-        return outcome(edit, receipt, role())
+        if receipt.refusal:
+            raise QueryError(STATUS[receipt.refusal], receipt.reason)
+        return outcome(edit, receipt.cluster, role())
 
     async def hand_to(self, role: Role) -> None:
         """A new role is given them again, since its predecessor may have failed."""
@@ -55,13 +56,11 @@ class Edits:
                 await role.submit(edit)
 
 
-def outcome(edit: Edit, receipt: Receipt, role: Role) -> Cluster | Rule:
-    """The cluster or the rule that an edit has led to. Raises `QueryError`."""
-    if receipt.refusal:
-        raise QueryError(STATUS[receipt.refusal], receipt.reason)
-    if receipt.cluster is None:
+def outcome(edit: Edit, id: int | None, role: Role) -> Cluster | Rule:
+    """The rule, or the cluster that now has the `id`, after an edit. Raises `QueryError`."""
+    if id is None or id < 0:
         return Rule.of(tag_key(edit.tag), role.head.curation)
-    id = role.head.curation.owner(receipt.cluster)
+    id = role.head.curation.owner(id)
     for cluster in role.clusters():
         if cluster.cluster == id:
             return cluster
