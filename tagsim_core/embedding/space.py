@@ -8,11 +8,12 @@ from typing import TypeAlias
 
 import numpy as np
 
-from tagsim_core.arrays import Flags, Floats, Ints, found_at
+from tagsim_core.arrays import Flags, Floats, Ints
 from tagsim_core.corpus.vocabulary import Vocabulary
 from tagsim_core.embedding.projection import Projection
 from tagsim_core.kernels.geometry import lengths
 from tagsim_core.kernels.sums import add_to_groups, weighted_rows
+from tagsim_core.kernels.text_hashes import HashIndex
 from tagsim_core.words import Words
 
 # A refit keeps this many numbers of tag vectors at most, which is 28 MB.
@@ -38,6 +39,7 @@ class WordSpace:
     """Vectors for the words of texts, in the space of the tags."""
 
     hashes: Ints
+    """Ascending."""
     vectors: Floats
     """One unit row a word."""
     weights: Floats
@@ -46,16 +48,21 @@ class WordSpace:
     doubt: float
     """Words whose sum is much shorter than this add little."""
 
+    @cached_property
+    def index(self) -> HashIndex:
+        return HashIndex(self.hashes)
+
     def added_to(self, points: Floats, words: Words) -> Floats:
         """The points of documents' tags, moved by their words. A long text moves them no more."""
-        rows = found_at(self.hashes, words.hashes)
+        rows = self.index.find(words.hashes)
         sums = weighted_rows(self.vectors, self.weights, rows, words.bounds)
         spans = lengths(points)
         factors = (
             self.share * np.where(spans > 1e-9, spans, 1) / np.hypot(lengths(sums), self.doubt)
         )
-        moved: Floats = points + sums * factors[:, None]
-        return moved
+        sums *= factors.astype(np.float32)[:, None]
+        sums += points
+        return sums
 
     def limited_to(self, hashes: Ints) -> "WordSpace":
         kept = np.isin(self.hashes, hashes, kind="sort")

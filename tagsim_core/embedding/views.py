@@ -18,6 +18,8 @@ from tagsim_core.options import Options
 
 # Two unit vectors of this factor, side by side, make one.
 HALF = 0.5**0.5
+# So many documents are enough to find the directions in which they all lie.
+AXES_SAMPLE = 4000
 
 
 def embed(
@@ -44,11 +46,13 @@ def embed(
         return smooth(counts, stats, earlier, options)
     if text:
         space = _beside(space, text)
+    # More views must not make longer vectors, which every assignment would pay for.
     if space.vectors.shape[1] > width:
         whole = space.with_words(points(space.vectors), sample.words)
-        space = _mapped(space, main_axes(unit(whole), width))
-    placed = lengths(space.vectors) > 1e-3
-    space, tags = _normalised(space.keeping(placed)), tags[placed]
+        space = _mapped(space, main_axes(unit(whole[:: len(whole) // AXES_SAMPLE + 1]), width))
+    if not (placed := lengths(space.vectors) > 1e-3).all():
+        space, tags = space.keeping(placed), tags[placed]
+    space = _normalised(space)
     _remember(space, earlier, earlier.rows[tags], options.tuning.smoothing.core_tags)
     return space, np.where(own.weights > 0, _rows(tags, len(counts.tags)), -1)
 
@@ -62,11 +66,16 @@ def _rows(tags: Ints, count: int) -> Ints:
 
 def _beside(space: TagSpace, text: TextView) -> TagSpace:
     """With the text's view after the space's own. A tag is in both, and a word in the second."""
-    own, added = space.vectors.shape[1], text.tags.shape[1]
-    space = _mapped(space, np.eye(own, own + added, dtype=np.float32) * HALF)
-    space.vectors[:, own:] = text.tags * HALF
-    words = replace(text.words, vectors=np.pad(text.words.vectors, ((0, 0), (own, 0))))
-    return replace(space, words=words)
+    vectors, projection = np.hstack([space.vectors, text.tags]), space.projection
+    vectors *= HALF
+    before, after = ((0, 0), (space.vectors.shape[1], 0)), ((0, 0), (0, text.tags.shape[1]))
+    return replace(
+        space,
+        vectors=vectors,
+        words=replace(text.words, vectors=np.pad(text.words.vectors, before)),
+        projection=projection
+        and replace(projection, matrix=np.pad(projection.matrix * HALF, after)),
+    )
 
 
 def _mapped(space: TagSpace, matrix: Floats) -> TagSpace:

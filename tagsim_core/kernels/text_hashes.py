@@ -1,4 +1,4 @@
-"""Hashes of `Texts`, without making strings of them."""
+"""Hashes of `Texts`, without making strings of them, and finding those hashes again."""
 
 import numpy as np
 
@@ -16,6 +16,31 @@ def text_hashes(texts: Texts) -> tuple[Ints, Flags]:
     spans = texts.starts.astype(np.int64), texts.stops.astype(np.int64)
     _hash(np.frombuffer(texts.data, np.uint8), *spans, hashes, simple)
     return hashes, simple
+
+
+class HashIndex:
+    """Finds hashes among ascending ones. They are evenly spread, so the first bits say where."""
+
+    def __init__(self, hashes: Ints) -> None:
+        self._hashes, self._shift = hashes, 29 - len(hashes).bit_length()
+        self._starts = np.searchsorted(
+            hashes, np.arange(2 ** (31 - self._shift) + 1) << self._shift
+        )
+
+    def find(self, wanted: Ints) -> Ints:
+        """The place of each, or -1."""
+        places = np.empty(len(wanted), np.int32)
+        _find(self._hashes, self._starts, self._shift, wanted, places)
+        return places
+
+
+@kernel
+def _find(hashes: Ints, starts: Ints, shift: int, wanted: Ints, places: Ints) -> None:
+    for at in range(len(wanted)):
+        bucket, found = wanted[at] >> shift, -1
+        for place in range(starts[bucket], starts[bucket + 1]):
+            found = place if hashes[place] == wanted[at] else found
+        places[at] = found
 
 
 @kernel

@@ -70,3 +70,7 @@ def test_debeziums_placeholder_gives_no_words():
     event = {"op": "u", "after": row}
     batch = decode([event], source="debezium", id_field="id", tags_field="tags", text_field="body")
     assert (listed(batch.documents.tags), batch.documents.words) == ([("news",)], None)
+
+
+def test_entities_are_read_however_long():
+    assert text_tags(f"caf&eacute; &amp; &#{'1' * 5000}; bread") == ["café", "bread"]

@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from html import unescape
 
 from lxml import etree
 
@@ -12,7 +13,7 @@ BLOCK_END = "|"
 """Keeps the last word of one block and the first of the next from reading as a phrase."""
 
 _CHUNK = 4096
-_MARKUP = re.compile(r"</?[A-Za-z][^<>]*+>|&#?\w++;")
+_TAG, _ENTITY = re.compile(r"</?[A-Za-z][^<>]*+>"), re.compile(r"&#?\w{1,32};")
 # Engines highlight parts of words, so these must not end a word as blocks do.
 _INLINE = {"a", "b", "code", "em", "font", "i", "mark", "span", "strong", "sub", "sup", "u"}
 _FURNITURE = {"aside", "footer", "head", "nav", "noscript", "script", "style", "svg", "template"}
@@ -20,8 +21,9 @@ _FURNITURE = {"aside", "footer", "head", "nav", "noscript", "script", "style", "
 
 def plain(snippet: str) -> str:
     """A title or snippet without its markup. Text such as `a<b` is left alone."""
-    marked = ("<" in snippet or "&" in snippet) and _MARKUP.search(snippet)
-    return page(snippet)[1] if marked else snippet
+    if "<" in snippet and _TAG.search(snippet):
+        return page(snippet)[1]
+    return _ENTITY.sub(lambda entity: unescape(entity[0]), snippet) if "&" in snippet else snippet
 
 
 def page(html: str) -> tuple[str, str]:
