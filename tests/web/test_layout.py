@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from tagsim.web.layout import arrange, similarities
+from tagsim.worker.layout import arrange, similarities
 
 
 def families(count, each):

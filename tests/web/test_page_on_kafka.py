@@ -36,7 +36,7 @@ def test_both_workers_pages_start_agree_and_recover(visit, serve, kafka_jars, tm
         for page in pages.values():
             page.fill("#find", "bread1")
             page.keyboard.press("Enter")
-            expect(page.locator(".facts dd").first).to_have_text(str(bread))
+            expect(page.locator(".facts div").first).to_have_text(f"documents{bread}")
             section(page, "Its cluster").locator(".row").click()
             expect(section(page, "Newest").locator(".row")).to_contain_text(["bread"] * 5)
 

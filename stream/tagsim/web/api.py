@@ -14,7 +14,6 @@ from tagsim.inputs.limits import TooManyRecords
 from tagsim.outputs import Assignment
 from tagsim.search.requests import BadRequest, TooLarge
 from tagsim.web.bodies import SMALL_BODY_BYTES, Bodies
-from tagsim.web.map import ClusterMap, MapCache
 from tagsim.web.metrics import serve_metrics
 from tagsim.web.openapi import describe
 from tagsim.web.page import page
@@ -22,6 +21,7 @@ from tagsim.web.routes import ROUTES, respond, route
 from tagsim.web.schemas import TEXT, Health, Readiness, Status, array, either, ref
 from tagsim.worker.delivery import Unavailable
 from tagsim.worker.loop import Worker
+from tagsim.worker.map import MapCache
 from tagsim.worker.queries import Queries
 from tagsim.worker.role import predict
 from tagsim.worker.searcher import Searcher
@@ -53,9 +53,9 @@ class Api:
 
     @property
     def queries(self) -> Queries:
-        if self.worker.role is None:
+        if (role := self.worker.role) is None:
             raise Unavailable("the worker has not loaded its state yet")
-        return Queries(self.worker.role, self.worker.decoder.renamed, self.worker.encoding)
+        return Queries(role, self.worker.decoder.renamed, self.worker.encoding, self._maps)
 
     @route("/", "getPage", TEXT, media="text/html")
     async def page(self, _: web.Request) -> web.Response:
@@ -102,11 +102,6 @@ class Api:
                 "pair_share": role and role.pair_share,
             }
         )
-
-    @route("/api/map", "getMap", ClusterMap, refusals=[503])
-    async def map(self, _: web.Request) -> web.Response:
-        """The clusters on a plane"""
-        return respond(await self._maps.of(self.queries.role.model))
 
     @route("/api/assign", "assignDocuments", either(ref("Assignment"), OUTCOMES), body=DOCUMENTS)
     async def assign(self, request: web.Request) -> web.Response:

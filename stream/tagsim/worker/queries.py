@@ -6,7 +6,7 @@ A method under `@read` is a route. Its signature and first line make the API's d
 import asyncio
 from collections.abc import Awaitable, Callable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Annotated, Any, Literal, TypeAlias, TypeVar
 
@@ -18,6 +18,7 @@ from tagsim.story_outputs import DatedStory, dated_story
 from tagsim.worker.delivery import Unavailable
 from tagsim.worker.encoding import Encoding
 from tagsim.worker.leader import Leader
+from tagsim.worker.map import ClusterMap, MapCache
 from tagsim.worker.role import Role
 from tagsim_core.arrays import Floats, Ints
 from tagsim_core.learner import Learner
@@ -42,8 +43,8 @@ READS: dict[str, tuple[str, Callable[..., Awaitable[Any]]]] = {}
 """By path: the operation's name, and the method."""
 
 PERIODS = {"hour": "1h", "day": "1d", "week": "1w", "month": "1mo"}
-# A cluster is given without its documents if a follower takes longer to load them.
-RECENT_WAIT_SECONDS = 2.0
+# A cluster or a tag is given without its documents if a follower takes longer to load them.
+DOCUMENTS_WAIT_SECONDS = 2.0
 MAX_POINTS = 50_000
 
 
@@ -105,7 +106,7 @@ class FoundTag:
     count: float
     """Its documents, faded by the half-life."""
     documents: int | None
-    """The remembered documents that hold it. Null on a follower."""
+    """The remembered documents that hold it. A follower counts them only for a single tag."""
     cluster: int | None
     """Where a document with only this tag would go."""
 
@@ -162,6 +163,7 @@ class Queries:
     """Applies the input's aliases and ignored tags."""
     encoding: Encoding | None = None
     """A service's. Elsewhere the model encodes new tags itself."""
+    maps: MapCache = field(default_factory=MapCache)
 
     @read("/api/overview", "getOverview")
     async def overview(self) -> Overview:
@@ -188,7 +190,7 @@ class Queries:
         """A cluster, or the one that it was merged into"""
         found, recent = self._successor(id), []
         with suppress(TimeoutError, Unavailable):
-            catalogue = await asyncio.wait_for(self.catalogue(), RECENT_WAIT_SECONDS)
+            catalogue = await asyncio.wait_for(self.catalogue(), DOCUMENTS_WAIT_SECONDS)
             page = await asyncio.to_thread(
                 catalogue.of_cluster, found.cluster, "newest", limit, None
             )
@@ -256,6 +258,11 @@ class Queries:
         """The clusters gathered into broader groups, largest first"""
         return await asyncio.to_thread(grouped, self.role.model, self.role.clusters())
 
+    @read("/api/map", "getMap")
+    async def map(self) -> ClusterMap:
+        """The clusters on a plane"""
+        return await self.maps.of(self.role.model)
+
     @read("/api/events", "listEvents")
     async def events(self) -> list[Update]:
         """The latest births, merges, splits and retirements, newest first"""
@@ -265,9 +272,8 @@ class Queries:
     async def tags(self, q: str = "", limit: Limit = 20) -> FoundTags:
         """The tags that hold a text: the one that is the text first, and then the commonest"""
         matching = self.role.neighbours().matching
-        return FoundTags(
-            self._found(await asyncio.to_thread(matching, q, self.renamed([q]), limit))
-        )
+        counted = await asyncio.to_thread(matching, q, self.renamed([q]), limit)
+        return FoundTags(self._found(counted, self._learner))
 
     @read("/api/tags/{tag}/history", "getTagHistory")
     async def tag_history(self, tag: str, step: Step | None = None) -> Timeline:
@@ -282,7 +288,10 @@ class Queries:
         """A tag's count and nearest tags"""
         neighbours, names = self.role.neighbours(), self.renamed([tag])
         if names and (report := await asyncio.to_thread(neighbours.report, names[0], limit)):
-            [found] = self._found([(report.tag, report.count)])
+            learner = None
+            with suppress(TimeoutError, Unavailable):
+                learner = await asyncio.wait_for(self.role.learner(), DOCUMENTS_WAIT_SECONDS)
+            [found] = self._found([(report.tag, report.count)], learner)
             return TagDetail(**vars(found), related=report.related)
         raise _unknown_tag(tag)
 
@@ -320,8 +329,8 @@ class Queries:
     def _learner(self) -> Learner | None:
         return self.role.state.learner if isinstance(self.role, Leader) else None
 
-    def _found(self, counted: list[tuple[str, float]]) -> list[FoundTag]:
-        tags, learner = [tag for tag, _ in counted], self._learner
+    def _found(self, counted: list[tuple[str, float]], learner: Learner | None) -> list[FoundTag]:
+        tags = [tag for tag, _ in counted]
         clusters = self.role.predict(TagSets.of([[tag] for tag in tags])).clusters.tolist()
         held = remembered.tag_documents(learner, tags) if learner else [None] * len(tags)
         return [

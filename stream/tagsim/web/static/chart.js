@@ -13,6 +13,8 @@ const UNITS = {
   mo: ["month", 2_629_800e3],
 };
 const SMALL_BARS = 20;
+// The small chart of a rise covers so many times its length.
+const RISE_SPANS = 3;
 // A short history is padded, so that its bars are not slabs.
 const MIN_PERIODS = 12;
 
@@ -26,7 +28,9 @@ export function history(path) {
   const summary = `Most: ${count(peak.documents)}, ${date(peak.time, unit)}`;
   const tip = ({ time, documents }) => `${date(time, unit)}: ${counted(documents, "document")}`;
   const margin = Math.max(MIN_PERIODS - last.place - 1, 0) / 2;
-  const ends = [...new Set([first, last])].map(({ time }) => h("small", null, date(time, unit)));
+  const dates = [...new Set([first, last])].map(({ time }) => date(time, unit));
+  // The ends of a padded chart are not those of its bars.
+  const ends = (margin ? [dates.join(" to ")] : dates).map((text) => h("small", null, text));
   return section(
     "History",
     `documents ${name}`,
@@ -40,13 +44,15 @@ export function history(path) {
   );
 }
 
-/** The same in a few bars: its last periods if it is `rising`, and otherwise all of it. */
-export function sparkline(path, rising) {
+/** The same in a few bars. With `since`, it shows the rise from then on, and a while before. */
+export function sparkline(path, since) {
   const { value } = use(`${path}/history`);
   if (!value?.points.length) return null;
   const { periods } = numbered(value);
   const end = periods.at(-1).place;
-  const perBar = rising ? 1 : Math.ceil((end + 1) / SMALL_BARS);
+  const rise = periods.find(({ time }) => Date.parse(time) >= Date.parse(since))?.place ?? end;
+  const span = since ? RISE_SPANS * (end + 1 - rise) : end + 1;
+  const perBar = Math.ceil(span / SMALL_BARS);
   const sums = Array.from({ length: SMALL_BARS }, (_, place) => ({ place, documents: 0 }));
   for (const { place, documents } of periods) {
     const bar = sums.at(-1 - Math.floor((end - place) / perBar));

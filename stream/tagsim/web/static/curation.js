@@ -198,13 +198,16 @@ export function corrections(world) {
 
 function proposals() {
   // They are costly, so they are asked for again only after an edit.
-  const rows = use("synonyms", { limit: PROPOSALS }, 0).value?.map(({ tag, alias }) =>
+  const answer = use("synonyms", { limit: PROPOSALS }, 0);
+  const rows = answer.value?.map(({ tag, alias }) =>
     row({ tag }, tag, {
       note: ["may be the same as ", quoted(alias)],
       beside: button("Alias", () => applyRule(tag, { alias })),
     }),
   );
-  return rows?.length > 0 && section("Proposed aliases", null, list(rows));
+  return (
+    rows?.length !== 0 && section("Proposed aliases", null, rows ? list(rows) : waiting(answer))
+  );
 }
 
 const applyRule = (tag, rule) =>

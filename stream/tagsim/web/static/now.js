@@ -9,7 +9,7 @@ import { dot, hint, list, rise, row, storyRow, waiting } from "./parts.js";
 import { REPORT } from "./report.js";
 import { RISING } from "./world.js";
 
-const LISTED = REPORT ? 10 : 6;
+const LISTED = 10;
 const UNITS = { hour: "h", day: "d", week: "w", month: "mo" };
 // Documents whose own times are further behind than this are an archive, and it is said.
 const BEHIND_MS = 3_600_000;
@@ -22,9 +22,9 @@ export function now(world) {
   const isRising = stories.value?.[0]?.trend >= RISING;
   const shown = stories.value?.filter(({ trend }) => !isRising || trend >= RISING);
   const storyRows = shown?.map((story) =>
-    storyRow(story, world, sparkline(`stories/${story.story}`, isRising)),
+    storyRow(story, world, sparkline(`stories/${story.story}`)),
   );
-  const risers = trends.value?.toSorted((a, b) => b.trend - a.trend).slice(0, 2 * LISTED);
+  const risers = trends.value?.toSorted((a, b) => b.trend - a.trend).slice(0, LISTED);
   const riserRows = risers?.map((riser) =>
     riserRow(riser, world, REPORT && `${periodOf(riser)}: `),
   );
@@ -66,14 +66,18 @@ function column(id, title, rows, answer, none) {
 /** Of a riser in a report. */
 export const periodOf = ({ since }) => date(since, UNITS[REPORT.period]);
 
-export function riserRow({ tag, cluster: id, label, trend, documents, expected }, world, when) {
+export function riserRow(
+  { tag, cluster: id, label, trend, documents, expected, since },
+  world,
+  when,
+) {
   const cluster = world.byId.get(id);
   const usual = expected < 1 ? "under 1" : count(expected);
   return row(tag ? { tag } : { cluster: id }, cluster?.title ?? label, {
     key: `${when} ${id} ${tag}`,
     lead: tag ? h("span", { class: "hash" }, "#") : dot(cluster ?? {}),
     note: [when, `${counted(documents, "document")}, usually ${usual}`],
-    chart: !REPORT && sparkline(tag ? tagPath(tag) : `clusters/${id}`, true),
+    chart: !REPORT && sparkline(tag ? tagPath(tag) : `clusters/${id}`, since),
     figure: rise(trend),
   });
 }

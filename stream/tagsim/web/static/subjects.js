@@ -163,12 +163,14 @@ export function tagView(world, { tag }) {
 }
 
 function tagAmount({ documents, count: weight }) {
-  const totals = useLive("overview").value;
-  if (documents === null)
+  if (documents === null) {
     return facts({ "documents, with older ones counting less": count(weight) });
-  if (!(totals?.remembered < totals?.documents))
-    return facts({ ...amount(documents), "of all": shareOf(documents) });
-  return facts({ [`of the latest ${count(totals.remembered)} documents`]: count(documents) });
+  }
+  const { remembered, documents: all } = useLive("overview").value ?? {};
+  if (remembered && remembered < all) {
+    return facts({ [`of the latest ${count(remembered)} documents`]: count(documents) });
+  }
+  return facts({ ...amount(documents), "of all": shareOf(documents) });
 }
 
 function neighbours(related) {

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tagsim.web.layout import Layout, arrange, similarities
+from tagsim.worker.layout import Layout, arrange, similarities
 from tagsim_core.model import Model
 
 # The layout's cost grows with the square of this, and no screen shows more.
