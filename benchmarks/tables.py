@@ -1,7 +1,7 @@
-"""`tagsim cluster` and `tagsim assign` into each form of output, on a short file and a long one.
+"""`tagsim cluster` and `tagsim assign` into each form of output, and `tagsim report`.
 
-Prints the median wall and CPU seconds of the whole process, and the ratio of the wall time to
-that of `cluster` into JSON Lines.
+On a short file and a long one, it prints the median wall and CPU seconds of the whole process,
+and the ratio of the wall time to that of `cluster` into JSON Lines.
 """
 
 import os
@@ -42,6 +42,7 @@ def measure(corpus, count, repeats, folder):
         for form in FORMS
         if not (kept and form.endswith(".gz"))
     }
+    runs["report"] = ["report", "-o", folder / "out.html", *state]
     rounds = [{name: timed(*run) for name, run in runs.items()} for _ in range(repeats)]
     return {
         name: list(map(median, zip(*(one[name] for one in rounds), strict=True))) for name in runs

@@ -19,6 +19,7 @@ COMMANDS = {
     "stories": "List a model's stories, rising ones first.",
     "documents": "Look documents up, or list members or similar ones.",
     "trends": "List what is rising, now or in each day, week or month.",
+    "report": "Write a model's map, clusters and trends as one HTML file.",
     "related": "List the tags that are similar to a tag.",
     "suggest": "Suggest more tags for a tag set.",
     "synonyms": "Propose tags that could be each other's aliases.",

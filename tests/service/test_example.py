@@ -29,4 +29,7 @@ def test_the_worked_example(tmp_path, monkeypatch):
     assert "game" in games.most_common(1)[0][0]
     assert [int(row["cluster"] or -1) for row in new] == notebook["new"]["cluster"].tolist()
     assert set(notebook["clusters"]["label"]) == set(sizes)
+    report = (tmp_path / "report.html").read_text("utf-8")
+    assert all(f'"label":"{label}","size":{size},' in report for label, size in sizes.items())
+    assert '"section":"games"' in report
     assert notebook["alike"]["section"].notna().sum() == 10

@@ -48,6 +48,6 @@ function risers(world) {
     const own = all.filter((riser) => periodOf(riser) === period);
     return card(period, undefined, list(own.map((riser) => riserRow(riser, world))));
   });
-  const note = "× is at least how many times its rate until then";
+  const note = "3× means at least three times its rate until then";
   return cards.length > 0 && chapter(`What rose, by ${REPORT.period}`, note, cards);
 }

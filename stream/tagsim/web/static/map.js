@@ -70,11 +70,13 @@ export class ClusterMap {
 
   #draw() {
     const { discs } = this.#packing;
-    const { zoom, x, y } = this.#camera;
+    const { zoom, x, y, width, height } = this.#camera;
     const clusters = this.#world.clusters.filter(({ cluster }) => discs.has(cluster));
     if (!discs.has(this.#tabStop)) this.#tabStop = clusters[0]?.cluster;
     byId("zoom").hidden = !clusters.length;
     this.#svg.classList.toggle("zoomed", zoom > 1);
+    // A printed page has another size, and the map is not drawn again for it.
+    this.#svg.setAttribute("viewBox", `0 0 ${width} ${height}`);
     byId("scene").setAttribute("transform", `translate(${x} ${y}) scale(${zoom})`);
     render(
       byId("scene"),
