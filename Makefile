@@ -16,6 +16,7 @@ test: .venv/.test
 # The main job from end to end, on the lower bounds in pyproject.toml. They have wheels for 3.11.
 test-lowest: .venv-lowest/.test
 	.venv-lowest/bin/pytest tests/search tests/inputs/test_same_clustering.py \
+		tests/inputs/test_exports.py tests/inputs/test_times.py \
 		tests/inputs/test_registry.py tests/core/test_kernel_cache.py tests/web/test_api.py \
 		tests/service/test_cluster_command.py::test_a_second_run_goes_on_with_the_same_ids \
 		tests/kafka/test_stream.py::test_a_clean_restart_keeps_the_model_and_repeats_nothing \

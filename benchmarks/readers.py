@@ -10,6 +10,7 @@ import json
 import tempfile
 import time
 from collections.abc import Callable, Iterable, Iterator
+from datetime import UTC, datetime
 from itertools import islice
 from pathlib import Path
 
@@ -64,6 +65,17 @@ def parquet(path: Path, documents: Documents) -> None:
     pq.write_table(pa.table({"id": ids, "tags": tags}), path)
 
 
+def workbook(path: Path, documents: Documents) -> None:
+    from openpyxl import Workbook
+
+    book = Workbook(write_only=True)
+    sheet = book.create_sheet()
+    sheet.append(["id", "tags"])
+    for id, tags in documents:
+        sheet.append([id, ", ".join(tags)])
+    book.save(path)
+
+
 def plain(id: str, tags: list[str]) -> dict:
     return {"id": id, "tags": tags}
 
@@ -101,6 +113,21 @@ def post(id: str, tags: list[str]) -> str:
     return f'<row Id="{id}" PostTypeId="1" Tags="|{"|".join(tags)}|" />'
 
 
+def tweet(id: str, tags: list[str]) -> dict:
+    time = datetime.fromtimestamp(1777636800 + 7 * int(id[1:]), UTC).strftime("%a %b %d %T %z %Y")
+    hashtags = [{"text": tag} for tag in tags]
+    return {"tweet": {"id_str": id, "created_at": time, "entities": {"hashtags": hashtags}}}
+
+
+def ris_entry(id: str, tags: list[str]) -> str:
+    keywords = "".join(f"KW  - {tag}\n" for tag in tags)
+    return f"TY  - JOUR\nID  - {id}\nTI  - A paper\n{keywords}ER  - \n"
+
+
+def bibtex_entry(id: str, tags: list[str]) -> str:
+    return f"@article{{{id},\n title = {{A {{P}}aper}},\n keywords = {{{', '.join(tags)}}}\n}}"
+
+
 PATHS = InputOptions(id_field=("post.key",), tags_field=("post.topics[].name",))
 NONE = InputOptions()
 READERS = {
@@ -111,12 +138,16 @@ READERS = {
     "json-array": (text("[", lambda *document: json.dumps(plain(*document)), ",", "]"), NONE),
     "paths": (json_lines(nested), PATHS),
     "jetstream": (json_lines(bluesky_post), InputOptions(source="jetstream")),
+    "twitter": (json_lines(tweet), InputOptions(source="twitter")),
     "debezium": (json_lines(change), InputOptions(source="debezium")),
     "csv": (table(["id", "tags"], lambda id, tags: [[id, ", ".join(tags)]]), NONE),
     "csv-row-per-tag": (table(["id", "tag"], lambda id, tags: [[id, tag] for tag in tags]), NONE),
     "parquet": (parquet, NONE),
     "bookmarks": (text("<!DOCTYPE NETSCAPE-Bookmark-file-1><DL>\n", bookmark, "\n", "</DL>"), NONE),
     "xml": (text("<posts>\n", post, "\n", "</posts>"), NONE),
+    "workbook": (workbook, NONE),
+    "ris": (text("", ris_entry, "\n", ""), NONE),
+    "bibtex": (text("", bibtex_entry, "\n", ""), NONE),
 }
 
 

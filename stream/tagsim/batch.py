@@ -41,6 +41,8 @@ class Batch:
     """The names behind `documents.authors`. An empty one is no author."""
     origins: tuple[Ints, Ints] | None = field(default=None, compare=False)
     """Straight from decoding: the index of each document's record, and of each skipped one."""
+    notes: Sequence[str] = field(default=(), compare=False)
+    """Straight from files: lines for the run's summary, such as which fields were taken."""
 
     @classmethod
     def of(

@@ -27,8 +27,12 @@ BOTH = ["bread", "wild yeast"]
         ("[WIP], c#, [old]", ["[WIP]", "c#", "[old]"]),
         ("<a>b><list<t>>", ["a>b", "list<t>"]),
         ("c(x)", ["c(x)"]),
-        ("null", ["null"]),
-        *((empty, []) for empty in ("", " ", "[]", "{}", "N/A")),
+        ("null, nan", ["null", "nan"]),
+        ("<null>", ["null"]),
+        ('bread|"wild yeast"', BOTH),
+        ('[{"name": "bread"}, {"name": null}, {"id": 7, "tag": "wild yeast"}]', BOTH),
+        *((empty, []) for empty in ("", " ", "[]", "{}", "N/A", "n/a", "-", "null")),
+        *((empty, []) for empty in ("[none]", "None", "(no genres listed)", "<NA>", "no tags")),
     ],
 )
 def test_lists_in_a_text(text, tags):
@@ -42,7 +46,7 @@ def test_lists_in_a_text(text, tags):
         ("a, b|c", "',' or '|'"),
         ('["bread", "rye', "malformed"),
         ("{{a,b},{c,d}}", "malformed"),
-        ('[{"name": "a"}]', "got an object"),
+        ('[{"code": "a"}]', "got an object"),
         (r"['\ud800']", "bad escape"),
     ],
 )

@@ -110,13 +110,13 @@ def test_standard_input(form, monkeypatch):
 @pytest.mark.parametrize(
     ("content", "message"),
     [
-        ('{"id": 1, "topics": ["a"]}\n', "Fields seen: id, topics"),
-        ('{"id": 1, "tags": [{"name": "a"}]}\n' * 6000, r"Fields seen: id, tags\[\].name"),
+        ('{"id": 1, "about": ["a"]}\n', "Fields seen: id, about"),
+        ('{"id": 1, "tags": [{"code": "a"}]}\n' * 6000, r"Fields seen: id, tags\[\].code"),
         ('{"id": 1, "tags": "bread rye"}\n', "--tag-separator space"),
         ('[\n{"id": 1},\n{"id": 2},\n]', "file:4: .*trailing comma"),
         (gzip.compress(LINE.encode())[:-9], "damaged"),
-        (b"PK\x03\x04", "save the sheet as CSV"),
-        (LINE.encode("utf-16"), "--encoding utf-16"),
+        (b"PK\x03\x04", "not a readable workbook"),
+        (LINE.encode("utf-16-le"), "--encoding utf-16"),
     ],
     ids=lambda value: str(value)[:24],
 )

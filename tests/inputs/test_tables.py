@@ -74,7 +74,7 @@ FEW_REPEATS = "id,tags\n" + "".join(f"{n % 19},t{n}\n" for n in range(20))
         ("nr;Schlagwörter\n1;a\n", "seen: nr, Schlagwörter", {"tags_field": "schlagwörter"}),
         ("id,tags,time\n1,a,5/1/2026\n", "--time-field none", {"time_field": "none"}),
         ("id,tags\n1,Käse\n".encode("cp1252"), r"a.csv:2 .*--encoding", {"encoding": "cp1252"}),
-        ("id\ttags\n1\tKäse\n".encode("utf-16"), "--encoding utf-16", {"encoding": "utf-16"}),
+        ("id\ttags\n1\tKäse\n".encode("utf-16le"), "--encoding utf-16", {"encoding": "utf-16le"}),
     ],
 )
 def test_doubt_is_met_with_the_option_that_settles_it(save, text, message, answer):
@@ -87,8 +87,9 @@ def test_doubt_is_met_with_the_option_that_settles_it(save, text, message, answe
 def test_a_guessed_time_column_counts_only_if_it_is_readable(save):
     (batch,) = read(save("a.csv", "id,tags,created\n1,a,2026-05-01T12:00:00Z\n"))
     assert batch.documents.times[0] == NOON
-    (batch,) = read(save("a.csv", "id,tags,created\n1,a,5/1/2026\n"))
+    (batch,) = read(save("a.csv", "id,tags,created\n1,a,by hand\n"))
     assert isnan(batch.documents.times[0])
+    assert "The times in created are unreadable" in batch.notes[-1]
 
 
 def test_bad_rows_do_not_take_others_with_them(save):

@@ -6,10 +6,10 @@ import click
 
 from tagsim.commands.options import Decorator, bundle, option
 from tagsim.inputs.mapping.presets import SOURCES
-from tagsim.inputs.options import FORMATS, LAYOUTS, InputOptions
+from tagsim.inputs.options import FORMATS, LAYOUTS, TIME_FORMATS, InputOptions
 
 
-def _path(name: str, help: str, multiple: bool = False) -> Decorator:
+def path_option(name: str, help: str, multiple: bool = False) -> Decorator:
     return option(name, type=_Text(), metavar="PATH", multiple=multiple, help=help)
 
 
@@ -46,15 +46,22 @@ input_options = bundle(
         type=click.Choice(list(SOURCES), case_sensitive=False),
         help="Where the records come from. It sets the fields.",
     ),
-    _path("--id-field", "The id's column or JMESPath. Repeat it for a composite id.", True),
-    _path("--tags-field", "The tags' column or JMESPath, such as tags[].name. Repeatable.", True),
-    _path("--hashtags-field", "A text whose #hashtags are tags. Repeatable.", True),
-    _path(
+    path_option("--id-field", "The id's column or JMESPath. Repeat it for a composite id.", True),
+    path_option(
+        "--tags-field", "The tags' column or JMESPath, such as tags[].name. Repeatable.", True
+    ),
+    path_option("--hashtags-field", "A text whose #hashtags are tags. Repeatable.", True),
+    path_option(
         "--text-field", "A text for stories, and to stand in for missing tags. Repeatable.", True
     ),
-    _path("--time-field", "An ISO 8601 or epoch time, or none."),
-    _path("--deleted-field", "What is true in a deletion."),
-    _path("--author-field", "Who wrote the document: a name or a number."),
+    path_option("--time-field", "A date or an epoch time, or none."),
+    option(
+        "--time-format",
+        metavar="|".join([*TIME_FORMATS, "PATTERN"]),
+        help="For dates that could be read two ways. A pattern is such as '%d/%m/%Y %H:%M'.",
+    ),
+    path_option("--deleted-field", "What is true in a deletion."),
+    path_option("--author-field", "Who wrote the document: a name or a number."),
     option(
         "--keep-field",
         "keep_fields",
@@ -63,7 +70,7 @@ input_options = bundle(
         multiple=True,
         help="A title, link or other field to store and show with a document. Repeatable.",
     ),
-    _path("--records-field", "The list in a record that holds several, such as items."),
+    path_option("--records-field", "The list in a record that holds several, such as items."),
     option(
         "--tag-separator",
         metavar="TEXT|space|comma|tab|none",

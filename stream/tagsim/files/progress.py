@@ -22,6 +22,7 @@ class Tally:
         self._author_field = author_field
         self._paths, self._started = paths, time.monotonic()
         self.documents = self.rejected = self.skipped = self.postdated = self.authored = 0
+        self._notes: list[str] = []
 
     def watch(self, batches: Iterable[tuple[Batch, int]], bar: bool = True) -> Iterator[Batch]:
         """Pass on the batches that hold documents."""
@@ -33,6 +34,7 @@ class Tally:
                 self.documents += len(batch)
                 self.rejected += len(batch.rejections)
                 self.skipped += batch.skipped
+                self._notes += batch.notes
                 self.postdated += int((batch.documents.times > time.time() + DAY).sum())
                 if batch.documents.authors is not None:
                     self.authored += int((batch.documents.authors > 0).sum())
@@ -44,6 +46,8 @@ class Tally:
             raise TagsimError(f"No record is a document: {self.rejected:,} rejected.")
 
     def summarise(self, outcome: str) -> None:
+        for note in self._notes:
+            click.echo(note, err=True)
         if self._author_field and self.documents and not self.authored:
             click.echo("No document has an author. Check --author-field.", err=True)
         if self.postdated:

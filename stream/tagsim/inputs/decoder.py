@@ -1,6 +1,7 @@
 """Kafka records and HTTP bodies in, batches out."""
 
 import codecs
+import logging
 from collections.abc import Iterator, Sequence
 from io import BytesIO
 from itertools import filterfalse, islice, repeat
@@ -14,10 +15,14 @@ from tagsim.inputs.formats.json_text import count_records, is_json_lines, top_le
 from tagsim.inputs.limits import MAX_BODY_RECORDS, TooManyRecords
 from tagsim.inputs.made_up_ids import hashed_place
 from tagsim.inputs.mapping.mapper import Mapping
+from tagsim.inputs.mapping.shapes import Fields
 from tagsim.inputs.options import InputOptions
-from tagsim.inputs.validation.batch_builder import BatchBuilder, Place
+from tagsim.inputs.validation.batch_builder import BatchBuilder, Place, Style
+from tagsim.inputs.validation.mapping_check import MIN_RECORDS, unseen_message
 
 _BLOCK_BYTES = 2**20
+
+log = logging.getLogger(__name__)
 
 
 class Decoder:
@@ -27,12 +32,14 @@ class Decoder:
     is true, decoding may block on the network, so it must not run on the event loop.
     """
 
-    def __init__(self, inputs: InputOptions) -> None:
+    def __init__(self, inputs: InputOptions, usual: Fields | None = None) -> None:
+        """`usual` takes the place of the plain record's fields."""
         self.uses_registry: bool = bool(inputs.schema_registry)
-        self._mapping = Mapping(inputs)
+        self.mapping = Mapping(inputs, usual)
         self._records = RecordDecoder(inputs)
         self._builder = BatchBuilder(inputs)
-        self._separator = inputs.separator
+        self._style = Style(inputs.separator, inputs.time_format)
+        self._documents = 0
         self._encoding = None if inputs.is_utf8 else inputs.encoding
 
     def decode(
@@ -52,7 +59,7 @@ class Decoder:
         if self._encoding:
             values = [value and self._in_utf8(value) for value in values]
         made_up_id = hashed_place(place, lambda record: values[record] or b"")
-        return self._builder.assemble(self.draft(values, keys), place, self._separator, made_up_id)
+        return self._assembled(self.draft(values, keys), place, made_up_id)
 
     def decode_body(self, body: bytes, place: Place) -> Batch:
         """The documents in a JSON array, JSON Lines or one object. May raise `TooManyRecords`.
@@ -61,7 +68,16 @@ class Decoder:
         """
         values = _elements(self._in_utf8(body).removeprefix(codecs.BOM_UTF8))
         draft = self.draft(values, max_rows=MAX_BODY_RECORDS)
-        return self._builder.assemble(draft, place, self._separator, place)
+        return self._assembled(draft, place, place)
+
+    def _assembled(self, draft: Draft, place: Place, made_up_id: Place) -> Batch:
+        batch = self._builder.assemble(draft, place, self._style, made_up_id)
+        if self.mapping.fields and self._documents < MIN_RECORDS:
+            self._documents += len(batch)
+            # A stream has no end at which this would be certain, so it is no error.
+            if self._documents >= MIN_RECORDS and self.mapping.unseen:
+                log.warning(unseen_message(self.mapping.unseen, "record so far"))
+        return batch
 
     def renamed(self, tags: Sequence[str]) -> list[str]:
         """The tags of a query, with the aliases and ignored tags that documents get."""
@@ -73,17 +89,17 @@ class Decoder:
         keys: Sequence[bytes | None] = (),
         max_rows: float = inf,
     ) -> Draft:
-        if self._mapping.records:
+        if self.mapping.records:
             draft = self._rows_of_pages(values, max_rows)
         else:
             draft = self._row_per_record(values)
         key = (lambda record: self._records.key(keys[record])) if any(keys) else None
-        self._mapping.identify(draft, key)
+        self.mapping.identify(draft, key)
         return draft
 
     def _row_per_record(self, values: Sequence[bytes | None]) -> Draft:
-        if self._mapping.is_plain:
-            draft, unread = plain_draft(values)
+        if self.mapping.plain_names:
+            draft, unread = plain_draft(values, self.mapping.plain_names)
         else:
             draft, unread = Draft(len(values)), list(range(len(values)))
         for rows, part in self._mapped(values, unread):
@@ -110,7 +126,7 @@ class Decoder:
             if (half := len(block) // 2) and sum(map(len, filter(None, records))) > _BLOCK_BYTES:
                 blocks += block[half:], block[:half]
             else:
-                yield block, self._mapping.draft(list(map(self._records.value, records)))
+                yield block, self.mapping.draft(list(map(self._records.value, records)))
 
     def _in_utf8(self, value: bytes) -> bytes:
         if not self._encoding or MARKER in value[: len(MARKER) + 1]:

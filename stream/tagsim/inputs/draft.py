@@ -48,9 +48,13 @@ class Draft:
     """Tags that were checked as they were decoded, for the rows that have none in `tags`."""
     faults: dict[int, str] = field(default_factory=dict)
     """Why rows are rejected."""
+    bad_times: dict[int, str] = field(default_factory=dict)
+    """Why rows that are not rejected have no time."""
     skips: set[int] = field(default_factory=set)
     blanks: set[int] = field(default_factory=set)
     """Rows that are blank lines."""
+    has_own_ids: bool = True
+    """False once all rows have been found to lack an id."""
     origins: list[int] | None = None
     """Each row's record, where a record may hold several rows."""
 

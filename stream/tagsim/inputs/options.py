@@ -1,14 +1,18 @@
 """How to find documents in what a user has. Every command imports this, so it stays light."""
 
 import codecs
+import re
+from contextlib import suppress
 from dataclasses import dataclass
+from datetime import UTC, datetime
 from pathlib import Path
 from urllib.parse import urlsplit
 
 from tagsim.inputs.mapping.presets import SOURCES
 
-FORMATS = ("jsonl", "json", "csv", "parquet", "bookmarks", "xml")
+FORMATS = ("jsonl", "json", "csv", "parquet", "bookmarks", "xml", "workbook", "ris", "bibtex")
 LAYOUTS = ("row-per-document", "row-per-tag")
+TIME_FORMATS = DAY_FIRST, MONTH_FIRST, SERIAL, EPOCH = "day-first", "month-first", "serial", "epoch"
 UNSPLIT = ""
 """The separator under which a text is one tag, whatever it holds."""
 _NAMED_SEPARATORS = {"none": UNSPLIT, "space": " ", "comma": ",", "tab": "\t", "\\t": "\t"}
@@ -26,6 +30,8 @@ class InputOptions:
     text_field: tuple[str, ...] = ()
     time_field: str | None = None
     """Empty or `none` to read no times."""
+    time_format: str | None = None
+    """One of `TIME_FORMATS`, or a pattern for `strptime`."""
     deleted_field: str | None = None
     author_field: str | None = None
     keep_fields: tuple[str, ...] = ()
@@ -52,6 +58,8 @@ class InputOptions:
         _check_choice("--source", self.source, tuple(SOURCES))
         _check_choice("--format", self.format, FORMATS)
         _check_choice("--layout", self.layout, LAYOUTS)
+        if self.time_format and self.time_format not in TIME_FORMATS:
+            _check_pattern(self.time_format)
         fixed_author = self.source and SOURCES[self.source].fixed_author
         if fixed_author and self.author_field and self.author_field != fixed_author:
             raise ValueError(
@@ -85,6 +93,21 @@ class InputOptions:
         return codecs.lookup(self.encoding).name in ("utf-8", "utf-8-sig")
 
     @property
+    def named_paths(self) -> list[tuple[str, str]]:
+        """Each field option that was given, with its path."""
+        options = {
+            "--id-field": self.id_field,
+            "--tags-field": self.tags_field,
+            "--hashtags-field": self.hashtags_field,
+            "--text-field": self.text_field,
+            "--time-field": [self.time_field] if self.reads_times else [],
+            "--deleted-field": [self.deleted_field],
+            "--author-field": [self.author_field],
+            "--keep-field": self.keep_fields,
+        }
+        return [(option, path) for option, paths in options.items() for path in paths if path]
+
+    @property
     def reads_times(self) -> bool:
         return self.time_field not in ("", "none")
 
@@ -103,6 +126,18 @@ _REPEATABLE = (
 def _check_choice(option: str, value: str | None, choices: tuple[str, ...]) -> None:
     if value is not None and value not in choices:
         raise ValueError(f"{option}: expected one of {', '.join(choices)}, got {value!r}")
+
+
+def _check_pattern(pattern: str) -> None:
+    """A usable pattern reads back the year that it wrote."""
+    sample = datetime(2001, 2, 3, tzinfo=UTC)
+    with suppress(ValueError, re.error):
+        if datetime.strptime(sample.strftime(pattern), pattern).year == sample.year:
+            return
+    raise ValueError(
+        f"--time-format: expected one of {', '.join(TIME_FORMATS)}, or a pattern with a year "
+        f"such as '%d/%m/%Y %H:%M', got {pattern!r}"
+    )
 
 
 def _check_registry(url: str) -> None:

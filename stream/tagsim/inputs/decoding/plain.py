@@ -1,7 +1,9 @@
 """Our own record: the hot path for reading, and what `tagsim send` writes."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import cache
 from math import isnan
+from typing import Any
 
 import msgspec
 
@@ -9,7 +11,7 @@ from tagsim.batch import Batch
 from tagsim.inputs.draft import Draft
 from tagsim.inputs.limits import excessive
 from tagsim.inputs.validation.tags import Tags, listed
-from tagsim.inputs.validation.times import epoch_number
+from tagsim.inputs.validation.times import written_time
 
 MARKER = b'{"tagsim":"plain"'
 """How a record from `encode_records` starts."""
@@ -33,7 +35,7 @@ class _Record(msgspec.Struct, gc=False):
 class _Sent(msgspec.Struct, gc=False, omit_defaults=True, tag_field="tagsim", tag="plain"):
     id: str
     tags: Tags | None = None
-    time: float | None = None
+    time: float | str | None = None
     deleted: bool = False
     tagsim_author: str = ""
     """Not `author`, which in users' own plain records is ignored."""
@@ -42,11 +44,27 @@ class _Sent(msgspec.Struct, gc=False, omit_defaults=True, tag_field="tagsim", ta
 
 
 _UNREAD = _Record(tags=msgspec.Raw())
-_decode = msgspec.json.Decoder(_Record).decode
+_NAMES = ("id", "tags", "time", "deleted")
 
 
-def plain_draft(values: Sequence[bytes | None]) -> tuple[Draft, list[int]]:
-    """A draft of the records that are plain, and the rows of the others, which are left empty."""
+@cache
+def _decoder(names: tuple[str, ...]) -> Callable[[bytes], Any]:
+    if names == _NAMES:
+        return msgspec.json.Decoder(_Record).decode
+    fields = [(field.name, field.type, field.default) for field in msgspec.structs.fields(_Record)]
+    # A sent record has the plain names, so its marker must fail it.
+    fields.append(("tagsim", None, None))
+    rename = dict(zip(_NAMES, names, strict=True))
+    return msgspec.json.Decoder(msgspec.defstruct("Record", fields, rename=rename, gc=False)).decode
+
+
+def plain_draft(
+    values: Sequence[bytes | None], names: tuple[str, ...] = _NAMES
+) -> tuple[Draft, list[int]]:
+    """A draft of the records that are plain, and the rows of the others, which are left empty.
+
+    `names` are those of the id, the tags, the time and the deletion.
+    """
     from tagsim.inputs.decoding.tag_arrays import (
         TagArrays,  # Other readers need not wait for Numba.
     )
@@ -60,7 +78,7 @@ def plain_draft(values: Sequence[bytes | None]) -> tuple[Draft, list[int]]:
     others: list[int] = []
     tags = TagArrays()
     for start in range(0, len(values), BLOCK):
-        records = _decoded(values[start : start + BLOCK])
+        records = _decoded(values[start : start + BLOCK], names)
         for row in tags.add([record.tags for record in records]):
             records[row] = _UNREAD
             others.append(start + row)
@@ -80,12 +98,12 @@ def plain_draft(values: Sequence[bytes | None]) -> tuple[Draft, list[int]]:
     return draft, others
 
 
-def _decoded(values: Sequence[bytes | None]) -> list[_Record]:
+def _decoded(values: Sequence[bytes | None], names: tuple[str, ...]) -> list[_Record]:
     jsons = [json or b"" for json in values]
     for row in excessive(jsons):
         jsons[row] = b""
     records: list[_Record] = []
-    calls = map(_decode, jsons)
+    calls = map(_decoder(names), jsons)
     while len(records) < len(jsons):
         try:
             records.extend(calls)
@@ -98,7 +116,7 @@ def encode_records(batch: Batch) -> list[bytes]:
     """Each document as a plain record, marked so that no mapping is applied to it again."""
     documents = batch.documents
     seconds = documents.times.tolist()
-    times = [None if isnan(time) else epoch_number(time) for time in seconds]
+    times = [None if isnan(time) else written_time(time) for time in seconds]
     deleted, authors = documents.deleted.tolist(), batch.authors or [""] * len(batch)
     tags = [
         None if gone else own for own, gone in zip(listed(documents.tags), deleted, strict=True)

@@ -1,4 +1,4 @@
-"""Which columns of a table hold what, going by their names."""
+"""Which columns of a table or fields of a record hold what, going by their names."""
 
 import re
 from collections.abc import Sequence
@@ -9,9 +9,11 @@ from tagsim.inputs.mapping.mapper import named_fields
 from tagsim.inputs.mapping.shapes import Fields
 from tagsim.inputs.options import InputOptions
 from tagsim.inputs.validation.mapping_check import listing
+from tagsim.terminal import printable
 
 _KINDS = ("tag", "hashtag", "keyword", "label", "topic", "category", "genre")
 _ONE_TAG = re.compile(rf"(?:{'|'.join(_KINDS)})(?:name|id)?")
+_COUNT_OR_FLAG = "(?:n[obr]?|has|show|max)(?:of)?(?:tags|hashtags|keywords)$|num|count(?!r)|total"
 # The earliest pattern that any column matches wins.
 _TAGS = [
     re.compile(pattern)
@@ -20,12 +22,21 @@ _TAGS = [
         "tag|taglist|tagnames?",
         r"tag\d+",
         "hashtags|keywords|labels|topics|categories|genres",
+        rf"(?!{_COUNT_OR_FLAG}).+(?:tags|keywords)",
         _ONE_TAG.pattern,
     )
 ]
-_NUMBERED_TAGS = 2
+_NUMBERED_TAGS, _QUALIFIED_TAGS = 2, 4
 _ADDRESSES = ("url", "href", "link", "uri")
-_TIMES = ("timestamp", "createdat", "created", "creationdate", "adddate", "publishedat", "date")
+_CATALOGUE_NUMBERS = (
+    *("idstr", "uuid", "guid", "slug", "handle"),
+    *("eid", "ut", "utuniquewosid", "pmid", "doi"),
+)
+_TIMES = (
+    *("timestamp", "createdat", "created", "creationdate", "adddate", "publishedat", "date"),
+    *("timeadded", "dateadded", "datecreated", "createdutc", "createdtime", "createdon"),
+    *("published", "publishtime", "publishdate", "publicationdate", "pubdate", "datetime"),
+)
 _KEY_NAME = re.compile(r"(?i:(?:^|[\W_])id)|[a-z]I[dD]|^(?i:(?:movie|item|post|doc|user)id)")
 
 
@@ -46,7 +57,9 @@ def header_rank(cells: Sequence[str], inputs: InputOptions) -> int | None:
     named = (*inputs.tags_field, *inputs.hashtags_field, *inputs.text_field)
     if named and any(find(cells, name) for name in named):
         return 0
-    return None if inputs.tags_field else _tag_columns(cells)[0]
+    rank = None if inputs.tags_field else _tag_columns(cells)[0]
+    # Alone in its row, `My tags` is a title.
+    return None if rank == _QUALIFIED_TAGS and sum(map(bool, cells)) < 2 else rank
 
 
 def holds_one_tag(column: str) -> bool:
@@ -55,6 +68,18 @@ def holds_one_tag(column: str) -> bool:
 
 def is_numbered(column: str) -> bool:
     return bool(_TAGS[_NUMBERED_TAGS].fullmatch(simplified(column)))
+
+
+def tag_columns(name: str, header: Sequence[str], inputs: InputOptions) -> tuple[str, ...]:
+    """Those that hold the tags, unless options name others. Raises if that is in doubt."""
+    rank, tags = _tag_columns(header)
+    from_text = inputs.hashtags_field or inputs.text_field
+    if inputs.tags_field or (from_text and rank not in range(_NUMBERED_TAGS + 1)):
+        return ()
+    if len(set(tags)) > 1 and rank not in (_NUMBERED_TAGS, _QUALIFIED_TAGS):
+        choices = printable(" or ".join(tags))
+        raise TagsimError(f"{name} may have its tags in {choices}: choose with --tags-field.")
+    return tuple(tags)
 
 
 def table_fields(name: str, header: Sequence[str], inputs: InputOptions) -> Fields:
@@ -70,16 +95,11 @@ def table_fields(name: str, header: Sequence[str], inputs: InputOptions) -> Fiel
             raise fail(f"has several columns {wanted!r}: rename all but one")
         return found
 
-    rank, tags = _tag_columns(header)
-    from_text = inputs.hashtags_field or inputs.text_field
-    if from_text and rank not in range(_NUMBERED_TAGS + 1):
-        tags = []
-    if not inputs.tags_field and not tags and not from_text:
+    tags = tag_columns(name, header, inputs)
+    if not (tags or inputs.tags_field or inputs.hashtags_field or inputs.text_field):
         raise fail("has no column of tags: name it with --tags-field")
-    if not inputs.tags_field and len(set(tags)) > 1 and rank != _NUMBERED_TAGS:
-        raise fail(f"may have its tags in {' or '.join(tags)}: choose with --tags-field")
     defaults = Fields(
-        tags=tuple(tags),
+        tags=tags,
         time=find(header, "time"),
         deleted=find(header, "deleted"),
         author=find(header, "OwnerUserId"),
@@ -110,8 +130,13 @@ def is_surely_id(column: str) -> bool:
     return simplified(column) in ("id", *_ADDRESSES)
 
 
-def time_candidate(header: Sequence[str]) -> str | None:
-    return next(filter(None, (find(header, name) for name in _TIMES)), None)
+def catalogue_numbers(header: Sequence[str]) -> list[str]:
+    """Columns that identify a document if no better one does, and if they never repeat."""
+    return list(filter(None, (find(header, name) for name in _CATALOGUE_NUMBERS)))
+
+
+def time_candidates(header: Sequence[str]) -> list[str]:
+    return list(filter(None, (find(header, name) for name in _TIMES)))
 
 
 def _is_key(column: str) -> bool:

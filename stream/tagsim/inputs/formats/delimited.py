@@ -2,55 +2,100 @@
 
 import csv
 import re
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
 from itertools import chain, islice
+from operator import itemgetter
 from typing import Any, TypeAlias
 
 from xxhash import xxh3_64_digest
 
+from tagsim.errors import TagsimError
 from tagsim.inputs.formats.columns import header_rank
 from tagsim.inputs.formats.stream import Stream
 from tagsim.inputs.formats.tables import DIGEST, Row, Table
 from tagsim.inputs.limits import MAX_RECORD_BYTES, TOO_LARGE
-from tagsim.inputs.options import InputOptions
+from tagsim.inputs.options import FORMATS, InputOptions
 
 _Parsed: TypeAlias = tuple[int, list[str] | str]
 """A row's first line, and its cells or the reason why it has none."""
 
 _DELIMITERS = ",;\t|"
-_TITLE_LINES = 50
+TITLE_LINES = 50
 _GIANT = '""stands in for a giant line, and makes the reader fail there\n'
 _NULLS = {"NULL": "", "\\N": ""}
 
 
 def delimited_table(stream: Stream, inputs: InputOptions) -> Table:
     csv.field_size_limit(MAX_RECORD_BYTES)
-    lines = stream.head_lines.splitlines()[:_TITLE_LINES]
+    lines = stream.head_lines.splitlines()[:TITLE_LINES]
     texts = [line or "" for line in stream.decoded(lines, 1)] or [""]
-    number, delimiter, header = _header(texts, inputs)
-    read = partial(_read, stream, number, delimiter, header)
-    return Table(stream.name, header, read)
+    splits: dict[str, list[list[str]]] = {
+        delimiter: [next(_reader([text], delimiter, False), []) for text in texts]
+        for delimiter in _DELIMITERS
+    }
+    number, delimiter, header = likeliest_header(splits, inputs)
+    if header_rank(header, inputs) is None and not _is_table(texts[number:], delimiter, header):
+        raise TagsimError(
+            f"{stream.name} is not a table: no line splits into the columns that the others have. "
+            f"Export it as CSV, or as another of these: {', '.join(FORMATS)}."
+        )
+    return grid_table(stream.name, header, number, delimiter, _parsed(stream, delimiter))
 
 
-def _header(lines: Sequence[str], inputs: InputOptions) -> tuple[int, str, list[str]]:
-    """The number, delimiter and cells of the line that best names a column of tags."""
+def _is_table(lines: list[str], delimiter: str, header: list[str]) -> bool:
+    """Whether most rows below a header have its width, but for a delimiter at their end."""
+    rows = list(filter(any, _reader([f"{line}\n" for line in lines], delimiter, False)))
+    if len(header) < 2:
+        return not rows or " " not in "".join(header)
+    rows = rows[:-1]  # The lines may end inside a cell.
+    return 2 * sum(len(header) in (len(row), len(row) - (not row[-1])) for row in rows) >= len(rows)
+
+
+def likeliest_header(
+    splits: dict[str, list[list[str]]], inputs: InputOptions
+) -> tuple[int, str, list[str]]:
+    """The number, delimiter and cells of the row that best names a column of tags.
+
+    `splits` has the first rows as each delimiter cuts them.
+    """
     ranked, widest = [], 0
-    for number, line in enumerate(lines, 1):
-        splits = [
-            (delimiter, [cell.strip() for cell in next(_reader([line], delimiter, False), [])])
-            for delimiter in _DELIMITERS
-        ]
-        width = max(sum(map(bool, cells)) for _, cells in splits)
-        for delimiter, cells in splits:
+    for number, rows in enumerate(zip(*splits.values(), strict=True), 1):
+        trimmed = [[cell.strip() for cell in row] for row in rows]
+        for delimiter, cells in zip(splits, trimmed, strict=True):
             rank, filled = header_rank(cells, inputs), sum(map(bool, cells))
             # Below rows as wide as itself, a word such as `keywords` is more likely a tag.
-            if rank and filled <= widest:
-                rank = None
-            order = (1, -filled) if rank is None else (0, rank, filled < 2)
-            ranked.append(((order, number, -len(cells)), (number, delimiter, cells)))
-        widest = max(widest, width)
-    return min(ranked, key=lambda entry: entry[0])[1]
+            if rank == 0 or (rank and filled > widest):
+                ranked.append(((rank, filled < 2, number, -len(cells)), (number, delimiter, cells)))
+        widest = max(widest, *(sum(map(bool, cells)) for cells in trimmed))
+    return min(ranked, key=itemgetter(0))[1] if ranked else _first_full_row(splits)
+
+
+def _first_full_row(splits: dict[str, list[list[str]]]) -> tuple[int, str, list[str]]:
+    """A header without known names: the first row of the width that most rows agree on."""
+    candidates = []
+    for delimiter, rows in splits.items():
+        filled = [(n, [cell.strip() for cell in row]) for n, row in enumerate(rows, 1) if any(row)]
+        widths = Counter(len(cells) for _, cells in filled)
+        for number, cells in filled:
+            # Texts of several lines make other widths, so the first row needs few like it.
+            share = widths[len(cells)] / len(filled)
+            is_table = sum(map(bool, cells)) > 1 and (share > 0.5 or number == filled[0][0])
+            order = (not is_table, number, -share, -len(cells))
+            candidates.append((order, (number, delimiter, cells)))
+    return min(candidates, key=itemgetter(0))[1] if candidates else (1, ",", [])
+
+
+def grid_table(
+    name: str,
+    header: list[str],
+    header_line: int,
+    delimiter: str,
+    blocks: Iterable[Sequence[_Parsed]],
+) -> Table:
+    """The table in rows of cells, of which those down to the header are left out."""
+    return Table(name, header, partial(_read, blocks, header_line, delimiter, header))
 
 
 def _reader(lines: Iterable[str], delimiter: str, strict: bool = True) -> Any:
@@ -58,7 +103,11 @@ def _reader(lines: Iterable[str], delimiter: str, strict: bool = True) -> Any:
 
 
 def _read(
-    stream: Stream, header_line: int, delimiter: str, header: list[str], names: Sequence[str]
+    blocks: Iterable[Sequence[_Parsed]],
+    header_line: int,
+    delimiter: str,
+    header: list[str],
+    names: Sequence[str],
 ) -> Iterator[list[Row]]:
     positions = [header.index(name) for name in names if name != DIGEST]
     with_digest = DIGEST in names
@@ -73,7 +122,7 @@ def _read(
             return f"expected {width} cells as in the header, got {len(cells)}"
         return None
 
-    for block in _parsed(stream, delimiter):
+    for block in blocks:
         rows: list[Row] = []
         for number, cells in block:
             if number <= header_line or cells == header or not any(map(str.strip, cells)):
@@ -131,6 +180,8 @@ def _misquoted(line: str, delimiter: str) -> list[str] | str:
         return TOO_LARGE
     if delimiter == "\t":
         return line.split("\t")  # Most programs write TSV with no quoting at all.
+    if delimiter != "|":
+        line = line.replace('"|"', "|")  # YouTube's lists quote each tag, and not the cell.
     # The reader takes no spaces after a closing quote.
     try:
         return list(next(_reader([re.sub(rf'" +(?=[{delimiter}\r\n]|$)', '"', line)], delimiter)))

@@ -1,7 +1,7 @@
 """JSON Lines, and JSON that is spread over lines or wrapped in arrays and pages."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from functools import partial
 from io import BytesIO
@@ -13,17 +13,24 @@ from xxhash import xxh3_64_intdigest
 from tagsim.errors import TagsimError
 from tagsim.inputs.batching import BATCH_SIZE
 from tagsim.inputs.decoder import Decoder
-from tagsim.inputs.decoding.records import BLANK
+from tagsim.inputs.decoding.records import BLANK, RecordDecoder
+from tagsim.inputs.formats.bookmarks import bookmark_tree_table, is_bookmark_tree
+from tagsim.inputs.formats.columns import header_rank
 from tagsim.inputs.formats.json_text import top_level_records
 from tagsim.inputs.formats.pieces import Page, Piece, Wanted, numbered, regrouped, separator_in
 from tagsim.inputs.formats.stream import Stream, whole_lines
+from tagsim.inputs.formats.tables import read_table
+from tagsim.inputs.formats.usual_fields import UsualFields, field_names, with_source
 from tagsim.inputs.mapping.mapper import Mapping
-from tagsim.inputs.mapping.paths import Path, compile_path
+from tagsim.inputs.mapping.paths import Path, compile_path, quoted_name
 from tagsim.inputs.options import InputOptions
 from tagsim.inputs.validation.mapping_check import fields_in
 
 MAX_JSON_BYTES = 2**30
 """Anything but JSON Lines is held whole."""
+
+SCRIPT_START = re.compile(rb"\s*(?:var )?[A-Za-z][\w.]*+\s*=\s*(?=[\[{])")
+"""Twitter's archive is JSON behind `window.YTD.tweets.part0 =`."""
 
 _JUDGED = 10
 _ITEMS_JUDGED = 100
@@ -32,7 +39,11 @@ _WRAPPER_DEPTH = 3
 
 def read_json_lines(stream: Stream, inputs: InputOptions, wanted: Wanted) -> Iterator[Piece | None]:
     first_lines = stream.head_lines.strip().split(b"\n", _JUDGED)[:_JUDGED]
-    if path := _records_path(first_lines, inputs):
+    values = list(map(_value, first_lines))
+    if len(values) == 1 and stream.head_is_all and is_bookmark_tree(values[0], inputs):
+        return read_json(stream, inputs, wanted)
+    inputs = with_source(values, inputs)
+    if path := _records_path(values, inputs):
         if stream.head_is_all and len(first_lines) == 1:
             return _items_of_page(stream, inputs, wanted)
         inputs = replace(inputs, records_field=path)
@@ -52,13 +63,19 @@ def _items_of_page(stream: Stream, inputs: InputOptions, wanted: Wanted) -> Iter
 
 def read_json(stream: Stream, inputs: InputOptions, wanted: Wanted) -> Iterator[Piece | None]:
     json = stream.whole(MAX_JSON_BYTES, "convert it to JSON Lines, as jq -c '.[]' does")
+    if assignment := SCRIPT_START.match(json):
+        json = json[assignment.end() :].rstrip(b"; \r\n")
     try:
         records: list[Any] = top_level_records(json)
     except (ValueError, RecursionError) as error:
         byte = re.search(r"\(byte (\d+)\)", str(error))
         line = json.count(b"\n", 0, int(byte[1]) if byte else len(json)) + 1
         raise TagsimError(f"{stream.name}:{line}: {error}.") from error
-    if path := _records_path(records[:_JUDGED], inputs):
+    values = list(map(_value, records[:_JUDGED]))
+    if len(values) == 1 and is_bookmark_tree(values[0], inputs):
+        return read_table(bookmark_tree_table(stream.name, values[0]), inputs, wanted)
+    inputs = with_source(values, inputs)
+    if path := _records_path(values, inputs):
         # Taken apart, a page may be of any size, and one bad item does not reject the others.
         items_of = compile_path(path)
         records = [item for record in records for item in _unpaged(record, items_of)]
@@ -75,22 +92,19 @@ def _value(json: Any) -> Any:
         return None
 
 
-def _records_path(jsons: Sequence[Any], inputs: InputOptions) -> str | None:
+def _records_path(values: list[Any], inputs: InputOptions) -> str | None:
     """Where these objects keep their records, if they only wrap them, as an API's answers do."""
     mapping = Mapping(inputs)
-    values = list(map(_value, jsons))
     if mapping.records:
         pages = compile_path(mapping.records)(values)
         return mapping.records if all(type(page) is list for page in pages) else None
     outer = mapping.draft(values)
     if any(any(column or ()) for column in (outer.ids, outer.tags, outer.texts)):
         return None
-    paths = {
-        path
-        for value in values
-        for path, items in _lists(value, "@", _WRAPPER_DEPTH)
-        if any(mapping.draft(items[:_ITEMS_JUDGED]).tags or ())
-    }
+    lists = [found for value in values for found in _lists(value, "@", _WRAPPER_DEPTH)]
+    paths = {path for path, items in lists if any(mapping.draft(items[:_ITEMS_JUDGED]).tags or ())}
+    if not paths and header_rank(field_names(values), inputs) is None:
+        paths = {p for p, items in lists if header_rank(field_names(items), inputs) is not None}
     return paths.pop() if len(paths) == 1 and not (outer.skips or None in values) else None
 
 
@@ -99,7 +113,7 @@ def _lists(value: Any, path: str, depth: int) -> Iterator[tuple[str, list[Any]]]
         yield path, value
     elif isinstance(value, dict) and depth:
         for name, inner in value.items():
-            yield from _lists(inner, f"{path}.{msgspec.json.encode(name).decode()}", depth - 1)
+            yield from _lists(inner, f"{path}.{quoted_name(name)}", depth - 1)
 
 
 def _unpaged(json: msgspec.Raw, items_of: Path) -> Iterable[Any]:
@@ -111,14 +125,29 @@ def _content(values: list[bytes], record: int) -> bytes:
     return values[record].strip()  # The last line may get its end when the file grows.
 
 
+def _sample(jsons: list[bytes], inputs: InputOptions) -> list[Any]:
+    """The first records, decoded. A few are enough if they have the plain names."""
+    decode = RecordDecoder(inputs).value
+    records = list(map(decode, jsons[:_ITEMS_JUDGED]))
+    if inputs.records_field:
+        pages = compile_path(inputs.records_field)(records)
+        return [item for page in pages for item in (page if type(page) is list else [page])]
+    if inputs.source or {"id", "tags"} <= set(field_names(records)):
+        return records
+    return records + list(map(decode, jsons[_ITEMS_JUDGED:]))
+
+
 def _pieces(
     groups: Iterable[list[bytes]], inputs: InputOptions, name: str, mark: str
 ) -> Iterator[Piece | None]:
-    decoder, first, separator = Decoder(inputs), 1, inputs.separator
+    first, separator = 1, inputs.separator
     for values in groups:
         if not values:
             yield None
             continue
+        if first == 1:
+            usual = UsualFields.of(name, _sample(values, inputs), inputs)
+            decoder = Decoder(inputs, usual.fields)
         draft = decoder.draft(values)
         if first == 1 and separator is None:
             separator = separator_in(draft, name)
@@ -126,7 +155,7 @@ def _pieces(
         for row in draft.blanks:
             del draft.faults[row]
         place = numbered(name + mark, first)
-        yield Piece(
-            draft, place, separator, partial(fields_in, values, inputs), partial(_content, values)
-        )
+        reading = usual.reading(decoder.mapping, inputs, separator)
+        fields, content = partial(fields_in, values, inputs), partial(_content, values)
+        yield Piece(draft, place, reading, fields, content)
         first += len(values)

@@ -1,6 +1,7 @@
 """Parquet, as a table or, where paths lead into its columns, as records."""
 
 from collections.abc import Callable, Iterator, Sequence
+from datetime import UTC
 from functools import cache, partial
 from itertools import count, repeat
 from math import isnan
@@ -14,6 +15,7 @@ from tagsim.inputs.formats.columns import find
 from tagsim.inputs.formats.pieces import Piece, Wanted, numbered, regrouped
 from tagsim.inputs.formats.stream import Stream
 from tagsim.inputs.formats.tables import DIGEST, Row, Table, read_table
+from tagsim.inputs.formats.usual_fields import UsualFields
 from tagsim.inputs.mapping.mapper import Mapping
 from tagsim.inputs.options import InputOptions
 from tagsim.inputs.validation.mapping_check import paths_in
@@ -34,8 +36,11 @@ def read_parquet(stream: Stream, inputs: InputOptions, wanted: Wanted) -> Iterat
         digest = cache(partial(_digest, source))
         with pq.ParquetFile(source) as file:
             header = file.schema_arrow.names
+            kept = {find(header, name) for name in inputs.keep_fields}
             if _names_only_columns(header, inputs):
-                table = Table(stream.name, header, partial(_rows, file, stream, digest), mark="#")
+                table = Table(
+                    stream.name, header, partial(_rows, file, stream, digest, kept), mark="#"
+                )
                 yield from read_table(table, inputs, wanted)
             else:
                 yield from _mapped(file, stream, digest, inputs, wanted)
@@ -55,12 +60,7 @@ def _digest(source: Any) -> bytes:
 def _names_only_columns(header: Sequence[str], inputs: InputOptions) -> bool:
     if inputs.source or inputs.records_field:
         return False
-    time = inputs.time_field if inputs.reads_times else None
-    named = [*inputs.id_field, *inputs.tags_field, *inputs.hashtags_field, *inputs.text_field]
-    paths = filter(
-        None, [*named, *inputs.keep_fields, time, inputs.deleted_field, inputs.author_field]
-    )
-    return all(path.isidentifier() or find(header, path) for path in paths)
+    return all(path.isidentifier() or find(header, path) for _, path in inputs.named_paths)
 
 
 def _batches(file: Any, stream: Stream, names: Sequence[str] | None) -> Iterator[Any]:
@@ -69,11 +69,15 @@ def _batches(file: Any, stream: Stream, names: Sequence[str] | None) -> Iterator
         yield batch
 
 
-def _values(column: Any) -> list[Any]:
+def _values(column: Any, is_kept: bool) -> list[Any]:
     if pa.types.is_timestamp(column.type):
         # Python's own times hold no nanoseconds, and are slow to make.
-        column = column.cast(pa.timestamp("us"), safe=False).cast(pa.int64())
-        return [None if time is None else time / 1e6 for time in column.to_pylist()]
+        column = column.cast(pa.timestamp("us"), safe=False)
+        if is_kept:
+            return [time and time.replace(tzinfo=UTC) for time in column.to_pylist()]
+        return [
+            None if time is None else time / 1e6 for time in column.cast(pa.int64()).to_pylist()
+        ]
     values: list[Any] = column.to_pylist()
     return list(map(_unfloated, values)) if pa.types.is_floating(column.type) else values
 
@@ -86,31 +90,41 @@ def _unfloated(number: float | None) -> float | None:
 
 
 def _rows(
-    file: Any, stream: Stream, digest: Callable[[], bytes], names: Sequence[str]
+    file: Any,
+    stream: Stream,
+    digest: Callable[[], bytes],
+    kept: set[str | None],
+    names: Sequence[str],
 ) -> Iterator[list[Row]]:
     first, last = 1, [repeat(digest())] if DIGEST in names else []
     names = [name for name in names if name != DIGEST]
     for batch in _batches(file, stream, names):
-        yield list(
-            zip(count(first), repeat(None), *(_values(batch[name]) for name in names), *last)
-        )
+        columns = [_values(batch[name], name in kept) for name in names]
+        yield list(zip(count(first), repeat(None), *columns, *last))
         first += batch.num_rows
 
 
 def _mapped(
     file: Any, stream: Stream, digest: Callable[[], bytes], inputs: InputOptions, wanted: Wanted
 ) -> Iterator[Piece]:
-    mapping, first = Mapping(inputs), 1
+    first = 1
     blocks = (
         [
             dict(zip(batch.schema.names, row, strict=True))
-            for row in zip(*map(_values, batch.columns), strict=True)
+            for row in zip(
+                *(_values(batch[n], n in inputs.keep_fields) for n in batch.schema.names),
+                strict=True,
+            )
         ]
         for batch in _batches(file, stream, None)
     )
     for records in regrouped(blocks, wanted):
+        if first == 1:
+            usual = UsualFields.of(stream.name, records, inputs)
+            mapping = Mapping(inputs, usual.fields)
         draft = mapping.draft(records)
         mapping.identify(draft, None)
         place = numbered(f"{stream.name}#", first)
-        yield Piece(draft, place, inputs.separator, partial(paths_in, records), lambda _: digest())
+        reading = usual.reading(mapping, inputs, inputs.separator)
+        yield Piece(draft, place, reading, partial(paths_in, records), lambda _: digest())
         first += len(records)

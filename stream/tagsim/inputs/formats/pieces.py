@@ -8,7 +8,8 @@ import numpy as np
 
 from tagsim.errors import TagsimError
 from tagsim.inputs.draft import Draft
-from tagsim.inputs.validation.batch_builder import Place
+from tagsim.inputs.mapping.shapes import Fields
+from tagsim.inputs.validation.batch_builder import Place, Style
 from tagsim.inputs.validation.cells import common_separator
 from tagsim.inputs.validation.tags import Several
 
@@ -30,12 +31,27 @@ class Page:
 
 
 @dataclass(frozen=True)
+class Reading:
+    """How a file's records are read."""
+
+    style: Style
+    fields: Fields | None
+    """None while no record has been a document."""
+    has_tags_field: bool
+    """Whether the tags' field is known to be right, however few records fill it."""
+    unseen: Sequence[tuple[str, str]] = ()
+    """The field options that no record so far has a field for."""
+    remarks: Sequence[str] = ()
+    """For the run's summary."""
+
+
+@dataclass(frozen=True)
 class Piece:
     """Some consecutive records of a file."""
 
     draft: Draft
     place: Place
-    separator: str | None
+    reading: Reading
     fields: Callable[[], Sequence[str]]
     """The fields that the records have, to show if the options do not fit them."""
     content: Callable[[int], bytes]

@@ -16,7 +16,7 @@ from typing import Any, TypeAlias
 
 from tagsim.errors import TagsimError
 from tagsim.inputs.batching import BATCH_SIZE
-from tagsim.inputs.limits import MAX_RECORD_BYTES
+from tagsim.inputs.limits import MAX_RECORD_BYTES, TOO_LARGE
 from tagsim.inputs.options import InputOptions
 
 Progress: TypeAlias = Callable[[int], None]
@@ -26,6 +26,13 @@ _HEAD_BYTES = 2**16
 _PAUSE_SECONDS = 0.5
 _TRICKLE_SECONDS = 2
 _DECOMPRESSORS = {b"\x1f\x8b": "gzip", b"BZh91AY&SY": "bz2", b"\xfd7zXZ": "lzma"}
+_BYTE_ORDER_MARKS = {
+    codecs.BOM_UTF32_LE: "utf-32",
+    codecs.BOM_UTF32_BE: "utf-32",
+    codecs.BOM_UTF16_LE: "utf-16",
+    codecs.BOM_UTF16_BE: "utf-16",
+}
+BINARY_FORMATS = {b"PAR1": "parquet", b"PK\x03\x04": "workbook", b"\xd0\xcf\x11\xe0": "workbook"}
 
 
 class Stream:
@@ -83,6 +90,13 @@ class Stream:
                 "encoding, such as --encoding cp1252 for Excel's plain CSV in Western countries."
             ) from error
 
+    def text(self, limit: int) -> str:
+        """All of it, with `\\n` for every line end."""
+        lines = self.decoded(bytes(self.whole(limit, "split it")).splitlines(), 1)
+        if None in lines:
+            raise TagsimError(f"{self.name}:{lines.index(None) + 1}: {TOO_LARGE}.")
+        return "\n".join(line or "" for line in lines)
+
     def whole(self, limit: int, advice: str) -> bytearray:
         content = bytearray()
         for chunk in self.chunks:
@@ -107,8 +121,11 @@ def open_stream(path: str, name: str, inputs: InputOptions, progress: Progress) 
         module = next((m for magic, m in _DECOMPRESSORS.items() if first.startswith(magic)), None)
         if module:
             chunks = _decompressed(chunks, module, name)
-        if not inputs.is_utf8 and not first.startswith(b"PAR1"):
-            chunks = _in_utf8(chunks, inputs.encoding, name)
+            first = next(chunks, b"")
+            chunks = chain([first] if first else [], chunks)
+        marked = next((e for mark, e in _BYTE_ORDER_MARKS.items() if first.startswith(mark)), None)
+        if (marked or not inputs.is_utf8) and not first.startswith(tuple(BINARY_FORMATS)):
+            chunks = _in_utf8(chunks, marked or inputs.encoding, name)
         on_disk = path != "-" and file.seekable() and not module
         yield Stream(name, Path(path) if on_disk else None, chunks, progress)
 

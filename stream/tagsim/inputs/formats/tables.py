@@ -2,25 +2,28 @@
 
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import chain, compress, count
 from operator import itemgetter
-from typing import Any, TypeAlias
+from typing import Any, Self, TypeAlias
 
 from tagsim.inputs.batching import BATCH_SIZE
 from tagsim.inputs.draft import Draft, attempt
 from tagsim.inputs.formats import columns
 from tagsim.inputs.formats.layout import RowLayout, is_id, is_likely_id
-from tagsim.inputs.formats.pieces import Piece, Wanted, regrouped, separator_in
+from tagsim.inputs.formats.pieces import Piece, Reading, Wanted, regrouped, separator_in
+from tagsim.inputs.formats.variant_rows import VariantRows
 from tagsim.inputs.mapping.shapes import Fields
 from tagsim.inputs.options import UNSPLIT, InputOptions
-from tagsim.inputs.validation.batch_builder import is_deleted
+from tagsim.inputs.validation.batch_builder import Style, is_deleted
 from tagsim.inputs.validation.tags import Several
-from tagsim.inputs.validation.times import epoch_seconds
 
 Row: TypeAlias = tuple[Any, ...]
 """Its number in the file, the reason for rejecting it or None, and then the chosen cells."""
+Record: TypeAlias = tuple[int, str | None, dict[str, Any]]
+"""The same, with all its cells by name."""
 
 SKIP = "skipped"
 """In the place of a reason, for a row that is valid but holds no document."""
@@ -29,6 +32,7 @@ DIGEST = "\0digest"
 
 _FIRST_CELL = 2
 _ROUNDED = re.compile(r"\d(?:[.,]\d+)?E\+\d+")
+_FORMULA_ERRORS = ("#NAME?", "#VALUE!")
 _NO_ID = "the row has no usable id"
 _DELETED_TAG = "a row that is one tag cannot be a deletion"
 
@@ -43,19 +47,39 @@ class Table:
     """Between tags, where the format fixes it."""
     mark: str = ":"
     """What stands before a row's number in its place."""
+    remarks: Sequence[str] = ()
+
+    @classmethod
+    def of_records(
+        cls, name: str, records: Sequence[Record], separator: str | None, mark: str = ":"
+    ) -> Self:
+        """A table with a column for each field that any record has."""
+
+        def read(names: Sequence[str]) -> Iterator[list[Row]]:
+            yield [
+                (
+                    number,
+                    reason,
+                    *(repr(cells).encode() if n == DIGEST else cells.get(n) for n in names),
+                )
+                for number, reason, cells in records
+            ]
+
+        header = list(dict.fromkeys(name for _, _, cells in records for name in cells))
+        return cls(name, header, read, separator, mark)
 
 
 def read_table(table: Table, inputs: InputOptions, wanted: Wanted) -> Iterator[Piece | None]:
     fields = columns.table_fields(table.name, table.header, inputs)
     separator = _separator(table, fields, inputs)
-    guessed_time = None if fields.time else columns.time_candidate(table.header)
+    guesses_time = inputs.reads_times and not fields.time
+    times = columns.time_candidates(table.header)
     candidates = columns.id_candidates(table.header)
+    numbers = [] if fields.id else columns.catalogue_numbers(table.header)
     has_ids = fields.id or any(is_likely_id(name, table.header) for name in candidates)
-    cells = _Cells(fields, [*candidates, guessed_time, None if has_ids else DIGEST])
+    cells = _Cells(fields, [*candidates, *numbers, *times, None if has_ids else DIGEST])
     blocks = table.read(cells.names)
     rows, paused = _first_rows(blocks)
-    if guessed_time and inputs.reads_times and _are_times(cells.column(rows, guessed_time)):
-        fields = replace(fields, time=guessed_time)
 
     layout = RowLayout(table.name, table.header, fields, partial(cells.column, rows))
     declared = inputs.layout == "row-per-tag"
@@ -66,17 +90,25 @@ def read_table(table: Table, inputs: InputOptions, wanted: Wanted) -> Iterator[P
         rows.extend(chain.from_iterable(blocks))
         grouping_id = layout.grouping_id(declared)
     fields = replace(fields, id=grouping_id or layout.document_id())
+    if guesses_time:
+        fields = replace(fields, time=layout.time())
+    remarks = [*table.remarks, *layout.remarks(fields, guesses_time, bool(grouping_id))]
     if grouping_id:
         rows, separator = cells.grouped(rows, fields), separator or UNSPLIT
     elif separator is None:
         separator = separator_in(cells.draft(rows[:BATCH_SIZE], fields), table.name)
 
+    reading = Reading(Style(separator, None, guesses_time), fields, True, remarks=remarks)
+    # A table with deletions is a log of changes, in which an edit may well remove all tags.
+    variants = VariantRows() if fields.id and not (grouping_id or fields.deleted) else None
     for group in regrouped(chain([rows] if rows else [], [[]] * paused, blocks), wanted):
         draft = cells.draft(group, fields)
         _check_ids(draft, required=bool(inputs.id_field))
+        if variants:
+            variants.skip(draft)
         place = partial(_place, table, group)
         content = partial(_content, group, not has_ids)
-        yield Piece(draft, place, separator, lambda: table.header, content) if group else None
+        yield Piece(draft, place, reading, lambda: table.header, content) if group else None
 
 
 def _separator(table: Table, fields: Fields, inputs: InputOptions) -> str | None:
@@ -87,20 +119,20 @@ def _separator(table: Table, fields: Fields, inputs: InputOptions) -> str | None
     return inputs.separator
 
 
-def _are_times(values: list[Any]) -> bool:
-    """A column such as `date`, which no option named, is used only if it holds valid times."""
-    faults: dict[int, str] = {}
-    epoch_seconds(values, faults)
-    return not faults
-
-
 def _check_ids(draft: Draft, required: bool) -> None:
+    with suppress(TypeError):
+        # Texts can be searched all at once.
+        joined = "\n".join(ids := draft.ids or [])
+        if all(ids) and "E+" not in joined and not any(e in joined for e in _FORMULA_ERRORS):
+            return
     for row, id in enumerate(draft.ids or ()):
         if required and id in (None, "") and row not in draft.skips:
             draft.faults.setdefault(row, _NO_ID)
         elif type(id) is str and "E+" in id and _ROUNDED.fullmatch(id):
             # Distinct ids have become one, and would pass for edits of each other.
             draft.faults.setdefault(row, "a spreadsheet has rounded the id: save the ids as text")
+        elif id in _FORMULA_ERRORS:
+            draft.faults.setdefault(row, f"a spreadsheet has replaced the id with {id}")
 
 
 def _place(table: Table, rows: list[Row], index: int) -> str:

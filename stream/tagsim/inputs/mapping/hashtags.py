@@ -17,7 +17,10 @@ def _hashtag() -> Any:
     # Unlike `re`, this library counts the vowel signs of Indic scripts and Thai as part of a word.
     import regex
 
-    return regex.compile(r"(?<![A-Za-z0-9_/#])[#＃](?=[\d_]*\p{L})(\w+)")
+    # As in Mastodon, middle dots and joiners may stand inside a hashtag, and `#12` is none.
+    joins = "_·・\u200c"
+    name = rf"(?=[\d{joins}]*+\p{{L}}|\d++[{joins}]++\d)\w[\w·・]*(?<![·・\u200c\u200d])"
+    return regex.compile(rf"(?<![A-Za-z0-9_/#])[#＃]({name})")
 
 
 def hashtags(text: object) -> tuple[str, ...] | ValueError | None:

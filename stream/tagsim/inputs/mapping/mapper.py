@@ -3,13 +3,13 @@
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
 from itertools import compress
 from operator import not_
 
 from tagsim.inputs.draft import Draft
 from tagsim.inputs.mapping.ids import key_id
-from tagsim.inputs.mapping.paths import Column, compile_path, last_name, truths
+from tagsim.inputs.mapping.paths import Column, compile_path, has_path, last_name, truths
 from tagsim.inputs.mapping.presets import PLAIN, SENT, SOURCES
 from tagsim.inputs.mapping.shapes import Fields, Shape
 from tagsim.inputs.mapping.unchanged import handle_unchanged
@@ -17,6 +17,8 @@ from tagsim.inputs.options import InputOptions
 from tagsim.inputs.reasons import unexpected
 
 _path = cache(compile_path)
+_SEARCHED = 50
+"""The records of a block in which a field that has no values is looked for."""
 
 
 def named_fields(inputs: InputOptions, defaults: Fields, prefix: str = "") -> Fields:
@@ -28,7 +30,7 @@ def named_fields(inputs: InputOptions, defaults: Fields, prefix: str = "") -> Fi
     return Fields(
         id=paths(inputs.id_field, defaults.id),
         tags=paths(inputs.tags_field, defaults.tags),
-        hashtags=paths(inputs.hashtags_field),
+        hashtags=paths(inputs.hashtags_field, () if inputs.tags_field else defaults.hashtags),
         text=paths(inputs.text_field),
         time=(inputs.time_field or defaults.time) if inputs.reads_times else None,
         deleted=inputs.deleted_field or defaults.deleted,
@@ -39,19 +41,36 @@ def named_fields(inputs: InputOptions, defaults: Fields, prefix: str = "") -> Fi
     )
 
 
+def _simple_names(fields: Fields | None) -> tuple[str, ...] | None:
+    names = (*fields.id, *fields.tags, fields.time or "", fields.deleted or "") if fields else ()
+    return names if len(names) == 4 and all(map(str.isidentifier, names)) else None
+
+
 class Mapping:
-    def __init__(self, inputs: InputOptions) -> None:
+    """Makes drafts of decoded records. Only a malformed path raises, and it does so at once."""
+
+    def __init__(self, inputs: InputOptions, usual: Fields | None = None) -> None:
+        """`usual` takes the place of the plain record's fields."""
         self._inputs = inputs
-        self._source = source = SOURCES[inputs.source] if inputs.source else PLAIN
+        plain = replace(PLAIN, shapes=(Shape(fields=usual),)) if usual else PLAIN
+        self._source = source = SOURCES[inputs.source] if inputs.source else plain
+        self.unseen = inputs.named_paths
+        """The field options that no document so far has a field for."""
+        self.fields: Fields | None = None
+        """Those of the first shape that gave documents."""
         self.records = inputs.records_field or source.records
         self._shapes = [self._with_options(shape) for shape in source.shapes]
-        self.is_plain = tuple(self._shapes) == PLAIN.shapes and not self.records
+        is_plain = tuple(self._shapes) == plain.shapes and not self.records
+        self.plain_names = _simple_names(plain.shapes[0].fields) if is_plain else None
+        """Of the id, tags, time and deletion, if records differ from plain ones in no more."""
         self._shapes.insert(0, SENT)
         self._id_names = [last_name(path) for path in inputs.id_field]
         # A mistyped path is reported now, not when a record first needs it.
         self.draft([])
         for shape in self._shapes:
             self._shaped(shape, [])
+        if self.plain_names:
+            self.fields, self.unseen = plain.shapes[0].fields, []
 
     def _with_options(self, shape: Shape) -> Shape:
         if shape.fixed or not shape.fields:
@@ -118,6 +137,15 @@ class Mapping:
             return [b if a is None else a for a, b in zip(found, _path(path)(records), strict=True)]
 
         draft = Draft.of(len(records), shape.fields, lambda path: list(column(path)))
+        if records and not shape.fixed:
+            self.fields = self.fields or shape.fields
+            samples = records[:_SEARCHED], (bodies or [])[:_SEARCHED]
+
+            def is_seen(path: str) -> bool:
+                has = partial(has_path, path := path.removeprefix(self._source.body_prefix))
+                return any(values := column(path)) or any(any(map(has, s, values)) for s in samples)
+
+            self.unseen = [(option, path) for option, path in self.unseen if not is_seen(path)]
         for row, body in enumerate(bodies or ()):
             if type(body) is not dict:
                 draft.faults[row] = str(unexpected(f"an object at {shape.body}", body))

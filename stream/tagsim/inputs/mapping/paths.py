@@ -79,6 +79,30 @@ def _leading(node: Any) -> list[tuple[str, ...]]:
     return [names for child in children for names in _leading(child)]
 
 
+def has_path(expression: str, record: Any, value: Any) -> bool:
+    """Whether a record has the fields that an expression names, even if they are empty.
+
+    `value` is what the expression gave for it.
+
+    >>> has_path("a.b", {"a": {"b": None}}, None), has_path("a[].c", {"a": [{"b": 1}]}, [])
+    (True, False)
+    """
+    if value is not None and type(value) is not bool and value != []:
+        return True
+    for names in leading_paths(expression):
+        inner = record
+        for name in names:
+            inner = inner.get(name, ...) if type(inner) is dict else None if inner is None else ...
+        if inner is not ... and (type(value) is bool or not inner):
+            return True
+    return not leading_paths(expression)
+
+
+def quoted_name(name: str) -> str:
+    """The expression for a field of this name."""
+    return name if name.isidentifier() and name.isascii() else msgspec.json.encode(name).decode()
+
+
 def truths(values: Column) -> list[bool]:
     """In JMESPath, zero is true."""
     return [
@@ -111,6 +135,10 @@ class _Functions(Functions):
     @signature({"types": []})
     def _func_from_json(self, value: Any) -> Any:
         return _from_json(value)
+
+    @signature({"types": ["array-string"]})
+    def _func_without_hashes(self, tags: list[str]) -> list[str]:
+        return [tag.removeprefix("#") for tag in tags]
 
 
 _OPTIONS = jmespath.Options(custom_functions=_Functions())

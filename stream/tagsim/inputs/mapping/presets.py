@@ -21,14 +21,53 @@ SENT = Shape("tagsim == 'plain'", _SENT, fixed=True)
 _STATUS = Fields(
     id=("id",), tags=("reblog.tags[].name || tags[].name",), time="created_at", author="account.id"
 )
+_NOTE = Fields(
+    id=("id",),
+    tags=("without_hashes([tag][] | [?type == 'Hashtag'].name)",),
+    time="published",
+    author="attributedTo",
+)
 _MASTODON = Preset(
     (
         Shape("event == 'delete'", Fields(id=("payload",), deleted=_ALWAYS), fixed=True),
         Shape("event == 'update' || event == 'status.update'", _STATUS, "from_json(payload)"),
         Shape("event"),
+        # An account's archive holds ActivityPub activities. A boost there is only an address.
+        Shape("type == 'Create' || type == 'Update'", _NOTE, "object"),
+        Shape("type && object"),
+        Shape("attributedTo", _NOTE),
         Shape("!tags || tags[].name", _STATUS),
     ),
+    records="orderedItems",
     mostly_untagged=True,
+    tags_summary="the post's hashtags",
+    recognised_by="orderedItems || account.acct && visibility",
+)
+
+_TWEET = Fields(
+    id=("id_str || id",),
+    # A retweet and a long tweet are cut short, and have their whole text further in.
+    tags=("(retweeted_status || @) | (extended_tweet || note_tweet || @) | entities.hashtags",),
+    time="created_at",
+    author="user.id_str || author_id",
+)
+_DELETED_TWEET = Fields(id=("delete.status.id_str || delete.tweet.id",), deleted=_ALWAYS)
+_TWITTER = Preset(
+    (
+        Shape("tweet", _TWEET, "tweet"),
+        Shape("delete", _DELETED_TWEET, fixed=True),
+        # Version 2 of the API sends `entities` only when it is asked to.
+        Shape("id && text && !entities", replace(_TWEET, hashtags=("text",))),
+        Shape("id_str || id", _TWEET),
+        Shape("meta || limit || warning || scrub_geo || status_withheld || user_withheld"),
+    ),
+    records="data || statuses",
+    mostly_untagged=True,
+    tags_summary="entities.hashtags",
+    recognised_by=(
+        "(tweet || statuses[0] || data[0] || data || @) "
+        "| id_str && entities || edit_history_tweet_ids || entities.hashtags[0].tag"
+    ),
 )
 
 
@@ -98,6 +137,7 @@ _DEBEZIUM = Preset(
 
 SOURCES = {
     "mastodon": _MASTODON,
+    "twitter": _TWITTER,
     "jetstream": _JETSTREAM,
     "bluesky": _JETSTREAM,
     "stackexchange": _STACK_EXCHANGE,

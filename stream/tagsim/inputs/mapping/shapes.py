@@ -56,3 +56,7 @@ class Preset:
     fixed_author: str | None = None
     """The author's field, if the source deletes by author, so that no other may be named."""
     mostly_untagged: bool = False
+    recognised_by: str | None = None
+    """A condition by which a file's first records show this source, when none is named."""
+    tags_summary: str | None = None
+    """What a run's summary calls the tags' field, where its path is hard to read."""

@@ -7,10 +7,8 @@ from itertools import compress
 from typing import Any
 from uuid import UUID
 
-import msgspec
-
 from tagsim.inputs.draft import Draft, attempt
-from tagsim.inputs.mapping.paths import Column, leading_paths
+from tagsim.inputs.mapping.paths import Column, leading_paths, quoted_name
 from tagsim.inputs.mapping.shapes import Fields
 from tagsim.inputs.validation.batch_builder import is_deleted
 from tagsim.inputs.validation.tags import tags_in
@@ -50,7 +48,7 @@ def handle_unchanged(
     for names in own + texts:
         # The column may be any step of the path, as in `after.meta.tags`.
         for step in range(1, len(names) + 1):
-            path = ".".join(map(_quoted, names[:step]))
+            path = ".".join(map(quoted_name, names[:step]))
             for row in compress(range(draft.size), map(_is_placeholder, column(path))):
                 missing.setdefault(row, []).append(names)
 
@@ -74,10 +72,6 @@ def handle_unchanged(
 
 def _sources(paths: Iterable[str]) -> list[tuple[str, ...]]:
     return [names for path in paths for names in leading_paths(path)]
-
-
-def _quoted(name: str) -> str:
-    return msgspec.json.encode(name).decode()
 
 
 def _is_placeholder(value: Any) -> bool:

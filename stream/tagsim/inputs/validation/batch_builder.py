@@ -1,7 +1,7 @@
 """Checking a draft, whatever it was read from, and making a batch of it."""
 
 from collections.abc import Callable, Iterable
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from itertools import compress
 from typing import TYPE_CHECKING, Any
@@ -14,6 +14,7 @@ from tagsim.inputs.limits import MAX_ID_LENGTH, MAX_TAG_LENGTH, MAX_TAGS
 from tagsim.inputs.mapping.ids import ID_TYPES, id_text
 from tagsim.inputs.options import UNSPLIT, InputOptions
 from tagsim.inputs.reasons import unexpected
+from tagsim.inputs.validation.cells import split_simple_cells
 from tagsim.inputs.validation.kept import kept_json
 from tagsim.inputs.validation.renaming import renaming
 from tagsim.inputs.validation.tags import Tags, listed, tags_in
@@ -34,6 +35,16 @@ _YES = {"true", "t", "yes", "y", "1"}
 _NO = {"false", "f", "no", "n", "0", ""}
 
 
+@dataclass(frozen=True)
+class Style:
+    """How an input writes its values."""
+
+    separator: str | None = None
+    time_format: str | None = None
+    time_is_optional: bool = False
+    """Whether the time's field was only guessed, so that a bad time rejects no record."""
+
+
 class BatchBuilder:
     """Checks each column as a whole, and value by value only if that check fails."""
 
@@ -41,17 +52,16 @@ class BatchBuilder:
         self._inputs = inputs
         self.renaming = renaming(inputs.aliases, inputs.ignored_tags)
 
-    def assemble(
-        self, draft: Draft, place: Place, separator: str | None, made_up_id: Place
-    ) -> Batch:
+    def assemble(self, draft: Draft, place: Place, style: Style, made_up_id: Place) -> Batch:
         """`made_up_id` is called once for each record that needs an id, in order."""
         deleted = _deletions(draft)
         ids = _ids(draft, deleted, made_up_id)
         authors = self._authors(draft, deleted)
-        times = epoch_seconds(draft.times or [None] * draft.size, draft.faults)
+        bad_times = draft.bad_times if style.time_is_optional else draft.faults
+        times = epoch_seconds(draft.times or [None] * draft.size, bad_times, style.time_format)
         sets = _numbered(draft, deleted)
         if sets is None:
-            sets = _within_limits(self._tags(draft, deleted, separator), draft)
+            sets = _within_limits(self._tags(draft, deleted, style.separator), draft)
         sets, words = self._with_texts(sets, draft, deleted)
         kept = _kept(draft)
         if self._inputs.label_field:
@@ -90,6 +100,7 @@ class BatchBuilder:
             tags = [numbered if other is None else other for other, numbered in pairs]
         for row in np.flatnonzero(deleted).tolist():
             tags[row] = ()
+        tags = split_simple_cells(tags, separator)
         return attempt(partial(tags_in, separator), tags, draft.faults, _NO_TAGS)
 
     def _with_texts(
@@ -196,6 +207,7 @@ def _ids(draft: Draft, deleted: Flags, made_up_id: Place) -> list[str]:
         for row in (row for row, id in enumerate(ids) if len(id) > MAX_ID_LENGTH):
             draft.faults.setdefault(row, f"the id is longer than {MAX_ID_LENGTH} characters")
     if not all(ids):
+        draft.has_own_ids = any(ids)
         _make_up_ids(ids, draft, deleted, made_up_id)
     return ids
 

@@ -15,7 +15,12 @@ from tagsim.inputs.reasons import quoted
 _MARKS = ",|;\t\n，、"
 _MARK = re.compile(f"[{_MARKS}]")
 _SPACE = re.compile(r"\s")
-_NOTHING = {"", "NA", "N/A", "#N/A", "NaN"}
+_NOTHING = {
+    *("", "none", "n/a", "#n/a", "n.a.", "na", "nan", "null", "nil", "undefined", "empty"),
+    *("untagged", "no tag", "no tags", "no keywords", "no keywords available", "no genres listed"),
+    *("not available", "not specified", "character(0", "-", "--", "---", "–", "—", "?"),
+}
+_ALSO_TAGS = {"na", "nan", "null", "nil", "undefined", "empty"}
 
 _STRING = r"""(?:'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+")"""
 _PYTHON_ITEM = re.compile(rf"{_STRING}|None")
@@ -36,18 +41,42 @@ def split_cell(text: str, separator: str | None) -> Sequence[Any]:
     """
     text = text.strip()
     if separator == UNSPLIT:
-        return (text,) if text else ()
-    if text in _NOTHING:
+        # Where each cell is one tag, a programmer's word is more likely a real one.
+        return () if says_nothing(text) and text not in _ALSO_TAGS else (text,)
+    if says_nothing(text):
         return ()
     if text[0] in _OPENERS and (tags := _self_delimited(text)) is not None:
         return tags
     separator = separator or _only_separator(text)
-    return tuple(text.split()) if separator == " " else _trimmed(text.split(separator))
+    parts = text.split() if separator == " " else text.split(separator)
+    return _trimmed(map(_unquoted, parts) if '"' in text else parts)
+
+
+def split_simple_cells(values: list[Any], separator: str | None) -> list[Any]:
+    """A shortcut for a column: tags for the texts that only need splitting, the rest as it is."""
+    if not separator or separator not in _MARKS:
+        return values
+    return [
+        _trimmed(v.split(separator))
+        if type(v) is str and separator in v and '"' not in v and v.lstrip()[:1] not in _OPENERS
+        else v
+        for v in values
+    ]
+
+
+def says_nothing(text: str) -> bool:
+    """Whether a trimmed cell is empty, or a placeholder such as `[none]` or `N/A`."""
+    return text.lower().strip("[]()") in _NOTHING or text == "<NA>"
+
+
+def _unquoted(tag: str) -> str:
+    tag = tag.strip()
+    return tag[1:-1] if len(tag) > 1 and tag[0] == tag[-1] == '"' else tag
 
 
 def common_separator(cells: Iterable[str]) -> str | None:
     """What separates the tags in a column. Raises `ValueError` if that is in doubt."""
-    texts = [text for text in map(str.strip, cells) if not _is_self_delimited(text)]
+    texts = [t for t in map(str.strip, cells) if not (says_nothing(t) or _is_self_delimited(t))]
     counts = Counter(mark for text in texts for mark in set(_MARK.findall(text)))
     (best, most), (rival, fewer) = [*counts.most_common(2), (None, 0), (None, 0)][:2]
     spaced = [text for text in texts if _SPACE.search(text) and not _MARK.search(text)]

@@ -52,11 +52,12 @@ class MappingCheck:
     def records(self) -> int:
         return self.usable + self.untagged + self.reasons.total()
 
-    def mapping_looks_wrong(self) -> bool:
+    def mapping_looks_wrong(self, has_tags_field: bool = False) -> bool:
         inputs = self.inputs
         if self.reasons.total() > 0.9 * self.records:
             return True
-        if not self.records or (inputs.source and SOURCES[inputs.source].mostly_untagged):
+        mostly_untagged = inputs.source and SOURCES[inputs.source].mostly_untagged
+        if not self.records or has_tags_field or mostly_untagged:
             return False
         # Whoever names the field may know that few records fill it.
         named = inputs.source or inputs.tags_field or inputs.hashtags_field
@@ -72,6 +73,10 @@ class MappingCheck:
             lines.append(listing("Fields seen", fields))
         lines.append("Name a --source, or set --tags-field, --id-field and --records-field.")
         return TagsimError("\n".join(lines))
+
+
+def unseen_message(unseen: Sequence[tuple[str, str]], what: str = "record") -> str:
+    return f"No {what} has {' or '.join(f'{option} {printable(path)}' for option, path in unseen)}."
 
 
 def listing(title: str, names: Sequence[str]) -> str:

@@ -10,6 +10,9 @@ from tagsim_core.tagsets import TagSets
 Tags: TypeAlias = tuple[str, ...]
 """Only checked tags are ever a tuple. Lists are as they were decoded."""
 
+_NAMES = ("name", "tag", "display_name", "label", "term", "keyword", "text", "title")
+"""Where a tag that is an object keeps its text."""
+
 
 class Several(list[Any]):
     """The values of several fields, each of which holds tags."""
@@ -44,14 +47,25 @@ def _checked(values: list[Any]) -> Tags:
     try:
         "".join(values)  # The quickest proof that all are strings.
     except TypeError:
-        return tuple(_tag(value) for value in values if value is not None)
+        return tuple(_tag(value) for value in map(_named, values) if value is not None)
     return tuple(values)
+
+
+def _named(value: object) -> object:
+    """The text of a tag that is an object."""
+    if type(value) is dict:
+        for name in _NAMES:
+            if type(value.get(name)) is str:
+                return value[name]
+        if any(value.get(name, ...) is None for name in _NAMES):
+            return None
+    return value
 
 
 def _tag(value: object) -> str:
     if type(value) not in (str, int):
         error = unexpected("a string as a tag", value)
         if isinstance(value, dict):
-            raise ValueError(f"{error}; try a path such as --tags-field 'tags[].name'")
+            raise ValueError(f"{error}; try a path such as --tags-field 'tags[].code'")
         raise error
     return str(value)
