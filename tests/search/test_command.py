@@ -24,6 +24,41 @@ def test_every_format_gives_the_worked_example(tmp_path, name):
     assert lines("search", "-", *APRIORI, stdin=FILES[name]) == [JAGUAR_BY_APRIORI]
 
 
+ODD = [{"no": n, "head": {"line": "", "intro": [text]}} for n, text in enumerate(JAGUAR, 1)]
+ELASTIC = json.dumps({"hits": {"hits": [{"_id": "same", "_source": hit} for hit in ODD]}})
+
+
+@pytest.mark.parametrize(
+    ("text", "options"),
+    [
+        (ELASTIC, "--text-field head.intro --title-field _source.head.line"),
+        (json.dumps({"a": {"b": ODD}}), "--records-field a.b --text-field head.intro"),
+        (
+            "No,Intro\n" + "".join(f"{h['no']},{h['head']['intro'][0]}\n" for h in ODD),
+            "--text-field intro",
+        ),
+    ],
+    ids=["engine", "wrapped", "table"],
+)
+def test_field_options_name_the_parts_of_a_result(text, options):
+    arguments = ["search", "-", "--query", "jaguar", *APRIORI]
+    assert lines(*arguments, *options.split(), "--id-field", "no", stdin=text) == [
+        JAGUAR_BY_APRIORI
+    ]
+    assert run(*arguments, stdin=text).exit_code == 1
+    misspelt = run(*arguments, *options.split(), "--tags-field", "heed", stdin=text)
+    assert misspelt.exit_code == 1 and "heed" in misspelt.stderr
+
+
+def test_a_request_s_settings_hold_unless_options_are_given():
+    request = {"query": "jaguar", "documents": JAGUAR, "method": "apriori", "min_support": 5}
+    assert lines("search", "-", "--min-support", 2, stdin=json.dumps(request)) == [
+        JAGUAR_BY_APRIORI
+    ]
+    refused = run("search", "-", stdin=json.dumps(request | {"max_clusters": 3}))
+    assert "unknown setting 'max_clusters'" in refused.stderr
+
+
 def test_saved_pages_are_results_named_by_their_paths(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     for number, text in enumerate(JAGUAR, 1):

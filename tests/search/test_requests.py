@@ -1,4 +1,5 @@
 import json
+from functools import reduce
 
 import pytest
 from hypothesis import given, settings
@@ -14,7 +15,7 @@ def ask(request):
 
 def test_a_request_has_settings_and_gets_its_id_back():
     request = {"id": 7, "query": "jaguar", "method": "apriori", "min_support": 2, "language": None}
-    assert ask({**request, "documents": JAGUAR, "page": 1}) == {**JAGUAR_BY_APRIORI, "id": 7}
+    assert ask({**request, "documents": JAGUAR}) == {**JAGUAR_BY_APRIORI, "id": 7}
 
 
 @pytest.mark.parametrize(
@@ -31,6 +32,41 @@ def test_every_shape_gets_the_same_answer(body):
     answer = json.loads(answer_request(body.encode()))
     assert answer == ask({"query": "jaguar", "documents": JAGUAR})
     assert len(answer["clusters"]) == 2
+
+
+def test_a_hit_s_tags_may_be_objects():
+    tagged = [{"id": n, "tags": [{"name": "rye"}]} for n in range(3)]
+    assert ask({"hits": tagged}) == ask([{"id": n, "tags": ["rye"]} for n in range(3)])
+
+
+HITS = [{"id": f"d{number}", "text": text} for number, text in enumerate(JAGUAR)]
+
+
+def hits(id, text):
+    return [{id: hit["id"], text: hit["text"], "url": "https://a.example/"} for hit in HITS]
+
+
+@pytest.mark.parametrize(
+    ("path", "results", "query_path"),
+    [
+        ("hits.hits", [{"_id": h["id"], "_source": {"body": h["text"]}} for h in HITS], None),
+        ("response.docs", [h | {"text": [h["text"]]} for h in HITS], "responseHeader.params.q"),
+        ("hits", hits("objectID", "Content"), "query"),
+        ("hits", [{"document": h} for h in HITS], "request_params.q"),
+        ("root.children", [{"id": h["id"], "fields": {"text": h["text"]}} for h in HITS], None),
+        ("web.results", hits("id", "description"), "query.original"),
+        ("webPages.value", hits("id", "snippet"), "queryContext.originalQuery"),
+        ("results", hits("id", "content"), "query"),
+        ("query.search", hits("pageid", "snippet"), None),
+    ],
+)
+def test_an_engine_s_response_is_read_as_it_comes(path, results, query_path):
+    def nested(path, value):
+        return reduce(lambda inner, name: {name: inner}, reversed(path.split(".")), value)
+
+    response = {"took": 3, "_clusters": {}} | nested(path, results)
+    response |= nested(query_path, "jaguar") if query_path else {}
+    assert ask(response) == ask({"query": "jaguar" if query_path else "", "documents": HITS})
 
 
 def test_several_queries_get_a_line_each():
@@ -53,6 +89,10 @@ def test_several_queries_get_a_line_each():
         (b'[{"text": ["a"]}]', "text"),
         (b'[{"headline": "a"}]', "with a text"),
         (b'{"documents": [], "method": "lingo"}', "lingo"),
+        (b'{"documents": [], "page": 1}', "unknown setting 'page'"),
+        (b'{"results": [], "method": "apriori", "top": 2}', "unknown setting 'top'"),
+        (b'{"results": [], "max_clusters": 2}', "unknown setting 'max_clusters'"),
+        (b'{"took": 1, "hits": {"hits": []}, "metod": "apriori"}', "unknown setting 'metod'"),
         (b'{"documents": [], "min_support": 1}', "at least 2"),
         (b'{"documents": [], "language": "klingon"}', "one of: af"),
         (b'{"documents": [], "language": "tr", "nouns": true}', "English only"),

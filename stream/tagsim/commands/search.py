@@ -3,7 +3,9 @@ from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any
 
 import click
+from click.core import ParameterSource
 
+from tagsim.commands.input_options import path_option
 from tagsim.commands.options import config_option, files_argument, option
 
 if TYPE_CHECKING:
@@ -52,28 +54,42 @@ def search_settings(**choices: Any) -> "Settings":
 @click.command()
 @files_argument
 @search_options
+@path_option("--id-field", "The id's column or JMESPath. Repeat it for a composite id.", True)
+@path_option("--title-field", "The title's column or JMESPath. Repeatable.", True)
+@path_option("--text-field", "The text's column or JMESPath. Repeatable.", True)
+@path_option("--tags-field", "The tags' column or JMESPath. Repeatable.", True)
+@path_option("--records-field", "The list of results in a response, such as data.rows.")
 @option("--language", default="auto", metavar="CODE|auto", help="The results' language, as in tr.")
 @option("--encoding", default="utf-8", help="The input's text encoding.")
 @config_option
 def search(files: Sequence[str], query: str, encoding: str, **choices: Any) -> None:
     """Group the search results in FILES by topic, and rank each group by the query.
 
-    A FILE is JSON, JSON Lines or CSV with a text for each result, or one saved page.
-    A FILE of - is standard input.
+    A FILE is a search engine's response, JSON, JSON Lines or CSV with a text for each result,
+    or one saved page. A FILE of - is standard input.
     """
-    from tagsim.files.results import read_results
+    from tagsim.files.results import ResultFields, read_results
     from tagsim.inputs.options import InputOptions
     from tagsim.search.clustering import answer
+    from tagsim.search.records import Settings, converted
     from tagsim.tables import show
 
-    settings = search_settings(**choices)
+    fields = ResultFields(**{name: choices.pop(name) for name in ResultFields.__match_args__})
+    search_settings(**choices)
+    source = click.get_current_context().get_parameter_source
+    given = {
+        name: value
+        for name, value in choices.items()
+        if source(name) is not ParameterSource.DEFAULT
+    }
     try:
         InputOptions(encoding=encoding)
     except ValueError as error:
         raise click.UsageError(str(error)) from error
-    lists = read_results(files, query, encoding)
+    lists = read_results(files, query, encoding, fields=fields)
     read = clusters = clustered = other = 0
     for asked, found in lists.items():
+        settings = converted(found.settings | given, Settings, "request")
         answered = answer(found.results, asked, settings)
         if sys.stdout.isatty():
             from tagsim.search.tree import print_tree

@@ -11,10 +11,9 @@ from tagsim.text.languages import AUTO, language_of
 
 T = TypeVar("T")
 
-TEXT_SYNONYMS = ("snippet", "description", "content", "body", "summary")
+TEXT_SYNONYMS = ("snippet", "description", "content", "body", "summary", "abstract")
 """What search engines call the text."""
 CONTENT_FIELDS = ("text", "title", "html", "tags", *TEXT_SYNONYMS)
-RESULT_LISTS = ("documents", "results", "items")
 
 
 def converted(value: object, kind: type[T], place: str) -> T:
@@ -24,17 +23,7 @@ def converted(value: object, kind: type[T], place: str) -> T:
         raise BadRequest(f"{place}: {error}") from error
 
 
-def unwrapped(value: Any) -> tuple[dict[str, Any], list[Any]]:
-    """A JSON value as the fields around its records, and those: one, an array or a request."""
-    if isinstance(value, list):
-        return {}, value
-    for name in RESULT_LISTS:
-        if isinstance(value, dict) and isinstance(value.get(name), list):
-            return _filled(value), value[name]
-    return {}, [value]
-
-
-def _filled(fields: Mapping[str, Any]) -> dict[str, Any]:
+def filled(fields: Mapping[str, Any]) -> dict[str, Any]:
     return {name: value for name, value in fields.items() if value is not None}
 
 
@@ -75,7 +64,7 @@ class Result(Struct):
             return cls(text=record)
         if not isinstance(record, Mapping):
             raise BadRequest(f"{place}: expected an object or a text, got {type(record).__name__}")
-        fields = _filled(record)
+        fields = filled(record)
         for synonym in TEXT_SYNONYMS:
             if isinstance(fields.get(synonym), str) and not fields.get("text"):
                 fields["text"] = fields[synonym]

@@ -5,8 +5,9 @@ from typing import Annotated, Any
 import msgspec
 
 from tagsim.search.clustering import ENCODED_CHARACTERS, MAX_RESULTS, answer, results_of
+from tagsim.search.engines import check_content, unwrapped
 from tagsim.search.queries import by_query
-from tagsim.search.records import CONTENT_FIELDS, Settings, converted, unwrapped
+from tagsim.search.records import CONTENT_FIELDS, Settings, converted
 from tagsim.text.errors import BadRequest, TooLarge
 
 __all__ = ["MAX_BYTES", "MAX_RESULTS", "BadRequest", "TooLarge", "answer_request"]
@@ -16,7 +17,7 @@ MAX_QUERIES = 50
 EXPECTED = 'expected {"query": "...", "documents": [...]}, or an array or JSON Lines of results'
 
 
-class Request(Settings, frozen=True, forbid_unknown_fields=False):
+class Request(Settings, frozen=True):
     id: Annotated[str, msgspec.Meta(max_length=1000)] | int | None = None
     query: str = ""
 
@@ -31,6 +32,7 @@ def answer_request(body: bytes, encoder: str | None = None) -> bytes:
         raise TooLarge(f"a request takes at most {MAX_BYTES} bytes, got {len(body)}")
     fields, records = _opened(_decoded(body))
     request = converted(fields, Request, "request")
+    check_content(records)
     results = results_of(records)
     queries = by_query(results, request.query)
     if len(queries) > MAX_QUERIES:
@@ -59,6 +61,6 @@ def _opened(values: list[Any]) -> tuple[dict[str, Any], list[Any]]:
     value = values[0] if values else {}
     fields, records = unwrapped(value)
     # A request whose list is missing or misnamed must not pass for one result without words.
-    if isinstance(value, dict) and not fields and value.keys().isdisjoint(CONTENT_FIELDS):
+    if isinstance(value, dict) and fields is None and value.keys().isdisjoint(CONTENT_FIELDS):
         raise BadRequest(EXPECTED)
-    return fields, records
+    return fields or {}, records
