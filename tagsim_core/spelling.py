@@ -4,6 +4,8 @@ import re
 from unicodedata import normalize
 
 _LEADING = re.compile(r"\A[\s#]+")
+# Turkish pairs İ with i and I with ı, and other languages I with i. So all four must meet.
+_TURKISH_I = re.compile("[iı]\u0307+|ı")
 
 
 def tag_key(spelling: str) -> str:
@@ -11,10 +13,13 @@ def tag_key(spelling: str) -> str:
 
     >>> tag_key(" #Fußball") == tag_key("FUSSBALL"), tag_key("C#")
     (True, 'c#')
+    >>> tag_key("İzmir") == tag_key("izmir"), tag_key("IŞIK") == tag_key("ışık")
+    (True, True)
     """
     # A few characters expand 18 times. A long tag of those would take milliseconds and kilobytes.
     if len(spelling) > 100 and len(normalize("NFKD", spelling)) > 2000:
         return spelling.strip()
     # Folding can undo the normal form, and a key must be its own key.
-    key = normalize("NFKC", normalize("NFKC", spelling).casefold()).strip()
+    key = normalize("NFKC", spelling).casefold()
+    key = (key if key.isascii() else normalize("NFKC", _TURKISH_I.sub("i", key))).strip()
     return _LEADING.sub("", key) if key.startswith("#") else key

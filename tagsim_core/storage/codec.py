@@ -9,6 +9,7 @@ from scipy.sparse import csr_array
 from xxhash import xxh3_64_intdigest
 
 from tagsim_core.storage.migrations import OLDEST, VERSION, migrated
+from tagsim_core.storage.respelling import respelled
 from tagsim_core.texts import Texts
 
 MAGIC = b"TAGSIM"
@@ -54,7 +55,8 @@ def decode(data: bytes | memoryview, record: type, kind: type[T]) -> T:
 
 def loaded(plain: Any, version: int, record: type, kind: type[T]) -> T:
     try:
-        return _converted(_converted(migrated(plain, record, version), record), kind)
+        value: Any = _converted(migrated(plain, record, version), record)
+        return _converted(respelled(value) if version == 2 else value, kind)
     except (KeyError, TypeError, ValueError) as error:
         raise FormatError(f"it does not have the expected fields ({error})") from error
 

@@ -4,12 +4,12 @@ from collections import Counter
 from collections.abc import Iterable
 from contextlib import suppress
 from functools import cache
+from unicodedata import normalize
 
 import Stemmer
 
 from tagsim.text import stop_words
 from tagsim.text.errors import BadRequest
-from tagsim_core.spelling import tag_key
 
 LONGEST_WORD = 40
 AUTO = "auto"
@@ -28,8 +28,11 @@ class Language:
         return (dotted.replace("I", "ı") if self.code == "tr" else dotted).lower()
 
     def fold(self, word: str) -> str:
-        word = word[:100]  # `tag_key` caches what it is given.
-        return word.lower() if word.isascii() and self.code != "tr" else tag_key(self.lower(word))
+        """Unlike a tag's key, it keeps the Turkish ı, which stop words and stemming need."""
+        word = word[:100]
+        if word.isascii() and self.code != "tr":
+            return word.lower()
+        return normalize("NFKC", normalize("NFKC", self.lower(word)).casefold())
 
     def is_keyword(self, folded: str) -> bool:
         # One letter is no keyword, but one ideograph is.
