@@ -66,16 +66,18 @@ def test_a_report_holds_the_page_s_views_and_asks_for_nothing(visit, state, tmp_
 
 @pytest.mark.parametrize("documents", [[], topical(300)], ids=["empty", "filled"])
 def test_a_report_of_a_running_service(visit, embed, tmp_path, documents):
-    service = embed().ready()
+    service = embed("--k", 3).ready()
     service.post("/api/documents", documents)
     run("report", "--url", service.url, "-o", file := tmp_path / "report.html")
     page = visit(file.as_uri())
     expect(page.locator("#totals dd").first).to_have_text(str(len(documents)))
     expect(page.locator(".disc")).to_have_count(len(service.get("/api/clusters")))
+    expect(page.locator(".now-card")).to_be_hidden()
 
 
 def test_a_failed_report_changes_no_file(state, tmp_path):
     assert "state folder" in run("report", "--state", state, "-o", state / "x.html", code=2).stderr
+    assert ".html" in run("report", "--state", state, "-o", tmp_path / "x.pdf", code=2).stderr
     (file := tmp_path / "report.html").write_text("old")
     run("report", "--state", tmp_path / "none", "-o", file, code=1)
     assert file.read_text() == "old"

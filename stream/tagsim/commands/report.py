@@ -28,6 +28,9 @@ def report(output: Path, title: str, where: Where) -> None:
     """
     from tagsim.web.report import report_html
 
+    if output.suffix.lower() not in ("", ".html", ".htm"):
+        advice = "a report is HTML, so end its name in .html. A browser can print it to PDF."
+        raise click.BadParameter(advice, param_hint="--output")
     check_outputs([output], [], where.state)
     with open_output(output) as write:
         html = report_html(where.ask, title, datetime.now(UTC))
