@@ -39,6 +39,12 @@ class Texts(Collection[str]):
         return Texts(data, bounds[:-1], bounds[1:])
 
     @staticmethod
+    def split(data: bytes, end: bytes) -> "Texts":
+        """The strings that each end in this byte."""
+        stops = np.flatnonzero(np.frombuffer(data, np.uint8) == ord(end))
+        return Texts(data, np.append(0, stops + 1)[:-1], stops)
+
+    @staticmethod
     def empty(count: int) -> "Texts":
         return Texts.adjacent(b"", np.zeros(count + 1, np.int32))
 
@@ -74,7 +80,7 @@ class Texts(Collection[str]):
     def __contains__(self, string: object) -> bool:
         return string in list(self)
 
-    def take(self, rows: Ints) -> "Texts":
+    def take(self, rows: Ints | slice) -> "Texts":
         return Texts(self.data, self.starts[rows], self.stops[rows])
 
     def replaced(self, rows: Ints, others: "Texts") -> "Texts":

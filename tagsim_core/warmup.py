@@ -7,6 +7,7 @@ import numpy as np
 from tagsim_core.clustering.young import Young
 from tagsim_core.documents import Documents
 from tagsim_core.driver import Driver
+from tagsim_core.kernels.lines import side_by_side
 from tagsim_core.kernels.nearest import SKETCH_WIDTH, rows_holding, sketched_cosines
 from tagsim_core.kernels.string_table import StringTable
 from tagsim_core.learner import Learner
@@ -24,6 +25,7 @@ def warm_up(*, stories: bool = False) -> None:
     learner.resume([Young(len(learner.model.successors), ["a"], [1.0], [1.0])])
     learner.predict(documents.tags)
     learner.corpus.table.ids.texts(learner.corpus.table.find(documents.keys))
+    side_by_side([b"\n"], 1)
     if learner.stories:
         # Taking their tags away ends the stories, which takes the other kernels.
         list(Driver(learner).feed(replace(documents, tags=TagSets.of([[], []]))))

@@ -2,9 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from functools import reduce
 from itertools import chain
-from operator import iadd
 from typing import Self
 
 import numpy as np
@@ -32,7 +30,6 @@ class Rejection:
 class Batch:
     """The documents of some records, in order, and what became of the other records."""
 
-    ids: list[str]
     documents: Documents
     rejections: list[Rejection] = field(default_factory=list)
     skipped: int = 0
@@ -61,7 +58,7 @@ class Batch:
         documents = Documents(
             keys_of(ids), tags, times, deleted, hashes, words, ids=Texts.of(ids), fields=fields
         )
-        return cls(ids, documents, list(rejections), skipped, authors)
+        return cls(documents, list(rejections), skipped, authors)
 
     @classmethod
     def joined(cls, parts: Sequence[Self]) -> Self:
@@ -71,7 +68,6 @@ class Batch:
         if any(part.authors for part in parts):
             authors = list(chain.from_iterable(part.authors or [""] * len(part) for part in parts))
         return cls(
-            reduce(iadd, (part.ids for part in parts), []),
             Documents.joined([part.documents for part in parts]),
             list(chain.from_iterable(part.rejections for part in parts)),
             sum(part.skipped for part in parts),
@@ -79,17 +75,21 @@ class Batch:
         )
 
     def __len__(self) -> int:
-        return len(self.ids)
+        return len(self.documents)
+
+    @property
+    def ids(self) -> list[str]:
+        return list(self.documents.ids or ())
 
     def take(self, rows: Ints) -> "Batch":
         """These documents alone, without the rejections and skips."""
-        ids, authors = _picked(self.ids, rows), self.authors and _picked(self.authors, rows)
-        return Batch(ids, self.documents.take(rows), authors=authors)
+        authors = self.authors and _picked(self.authors, rows)
+        return Batch(self.documents.take(rows), authors=authors)
 
     def part(self, start: int, stop: int) -> "Batch":
         """These documents alone, without the rejections and skips."""
         authors = self.authors and self.authors[start:stop]
-        return Batch(self.ids[start:stop], self.documents.part(start, stop), authors=authors)
+        return Batch(self.documents.part(start, stop), authors=authors)
 
 
 def _picked(names: list[str], rows: Ints) -> list[str]:

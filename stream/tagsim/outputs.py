@@ -1,21 +1,27 @@
 """The records that tagsim emits: assignments and cluster updates."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from functools import cache
 from itertools import repeat
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
 import msgspec
 import numpy as np
 from msgspec import UNSET, UnsetType
 
 from tagsim_core.arrays import Flags, Floats, Ints
+from tagsim_core.documents import Documents
+from tagsim_core.kernels.lines import side_by_side
 from tagsim_core.model import Assignments, Model
 from tagsim_core.queries.summary import Cluster, WeightedTag
+from tagsim_core.texts import Texts
 
-# Records are made this many at a time, so that they are written and freed while in cache.
-SLICE = 1000
+# Similarities and confidences are rounded to so many steps between 0 and 1.
+STEPS = 10_000
+_ESCAPED = re.compile(rb'["\\\x00-\x1f]')
 
 Event = Literal["created", "updated", "merged", "split", "retired"]
 
@@ -55,26 +61,71 @@ json_lines = msgspec.json.Encoder().encode_lines
 class Assigned:
     """Assignments in columns."""
 
-    ids: list[str]
+    ids: Texts
     deleted: Flags
     found: Assignments
+
+    @classmethod
+    def of(cls, documents: Documents, found: Assignments) -> Self:
+        return cls(documents.ids or Texts.empty(len(documents)), documents.deleted, found)
 
     def records(self, rows: slice = slice(None)) -> list[Assignment]:
         named, model = _or_none(self.found.clusters[rows]), self.found.model
         similarities, deleted = _rounded(self.found.similarities[rows]), self.deleted[rows].tolist()
-        confidences = _rounded(self.found.confidences[rows])
-        columns = self.ids[rows], named, similarities, repeat(model), confidences, deleted
+        confidences, ids = _rounded(self.found.confidences[rows]), self.ids.take(rows)
+        columns = ids, named, similarities, repeat(model), confidences, deleted
         stories = [] if self.found.stories is None else [_or_none(self.found.stories[rows])]
         return list(map(Assignment, *columns, *stories))
 
-    def lines(self) -> bytes:
-        slices = (slice(start, start + SLICE) for start in range(0, len(self.ids), SLICE))
-        return b"".join(map(json_lines, map(self.records, slices)))
+    def numbers(self, null: bytes) -> dict[str, Texts | bytes]:
+        """The numeric fields as text, for `side_by_side`."""
+        found = self.found
+        numbers: dict[str, Texts | bytes] = {
+            "cluster": _ids_as_text(found.clusters, null),
+            "similarity": _fractions().take(_steps(found.similarities)),
+            "model": b"%d" % found.model,
+            "confidence": _fractions().take(_steps(found.confidences)),
+        }
+        if found.stories is not None:
+            numbers["story"] = _ids_as_text(found.stories, null)
+        return numbers
+
+    def lines(self, more: Sequence[Texts | bytes] = ()) -> Texts:
+        """The JSON Lines of `records`, in a fifth of the time. `more` ends each object."""
+        ids, numbers = self.ids, self.numbers(b"null")
+        if _ESCAPED.search(ids.data):
+            quoted = Texts.split(json_lines(list(ids)), b"\n")
+            ids = Texts(quoted.data, quoted.starts + 1, quoted.stops - 1)
+        columns: list[Texts | bytes] = [b'{"id":"', ids, b'"']
+        for name in Assignment.__struct_fields__:
+            if name in numbers:
+                columns += b',"%b":' % name.encode(), numbers[name]
+            elif name == "deleted" and self.deleted.any():
+                columns.append(Texts.of(["", ',"deleted":true']).take(self.deleted.astype(int)))
+        return side_by_side([*columns, *more, b"}\n"], len(ids))
 
 
-def _rounded(numbers: Floats) -> list[float]:
-    listed: list[float] = np.round(numbers.astype(float), 4).tolist()
+def _steps(fractions: Floats) -> Ints:
+    steps: Ints = np.rint(fractions.astype(float) * STEPS).astype(int).clip(0, STEPS)
+    return steps
+
+
+def _rounded(fractions: Floats) -> list[float]:
+    listed: list[float] = (_steps(fractions) / STEPS).tolist()
     return listed
+
+
+@cache
+def _fractions() -> Texts:
+    return Texts.split(json_lines((np.arange(STEPS + 1) / STEPS).tolist()), b"\n")
+
+
+def _ids_as_text(ids: Ints, null: bytes) -> Texts:
+    """Where they are few, each is written once."""
+    few = (last := int(ids.max(initial=-1))) < len(ids)
+    written = json_lines(range(-1, last + 1) if few else ids.tolist())
+    texts = Texts.split(written.replace(b"-1", null), b"\n")
+    return texts.take(ids + 1) if few else texts
 
 
 def _or_none(ids: Ints) -> list[int | None]:

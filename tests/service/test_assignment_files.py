@@ -3,13 +3,16 @@
 import json
 import shutil
 
+import numpy as np
 import pytest
 
 from tagsim.errors import TagsimError
 from tagsim.files.assignments import COLUMNS, Answers, open_assignments
-from tagsim.outputs import Assignment
+from tagsim.files.csv_text import csv_lines
+from tagsim.outputs import Assigned, Assignment, json_lines
 from tagsim.state.transfer import read_export, read_folder
 from tagsim_core import TagSetKMeans
+from tagsim_core.model import Assignments
 from tagsim_core.texts import Texts
 from tests.support.documents import topical
 from tests.support.processes import run, write_lines
@@ -37,10 +40,12 @@ def on_disk(folder):
 
 
 def written(path, kept, fields, stories=False):
-    records = [Assignment(str(n), 4, 0.5, 1, 0.9) for n in range(len(fields))]
+    ones = np.ones(len(fields), int)
+    found = Assignments(4 * ones, 0.5 * ones, 0.9 * ones, 1)
+    assigned = Assigned(Texts.of(list(map(str, range(len(fields))))), ones == 0, found)
     texts = Texts.of([json.dumps(one) if one else "" for one in fields])
     with open_assignments(path, kept, stories=stories, live=False) as write:
-        write(Answers(records, {4: "bread"}, texts))
+        write(Answers(assigned, {4: "bread"}, texts))
     return read(path)
 
 
@@ -141,3 +146,21 @@ def test_python_fits_the_model_of_the_command_and_it_starts_a_service(trained, t
     back = TagSetKMeans.load(tmp_path / "exported")
     assert back.document("d0")["tags"] == ["bread1", "rye"]
     assert sum(cluster.size for cluster in back.clusters()) == 300
+
+
+@pytest.mark.parametrize(
+    "ids", [["a", "1", "é" * 9], ['a"b', "\\", "\n\0"], ["=1", "-1", "題"], []]
+)
+@pytest.mark.parametrize("most", [5, 2**50])
+def test_text_made_in_columns_is_that_of_the_records(tmp_path, ids, most):
+    rng, ids = np.random.default_rng(0), ids * 100
+    named = rng.integers(-1, 5, (2, len(ids))) * rng.choice([1, most // 5], (2, len(ids)))
+    fractions = rng.choice([0, 1, 4e-5, 1e-4, 0.12345, 0.5], (2, len(ids))).astype(np.float32)
+    found = Assignments(named[0].clip(-1), *fractions, 7, named[1].clip(-1))
+    assigned = Assigned(Texts.of(ids), rng.random(len(ids)) < 0.1, found)
+    records = assigned.records()
+    assert assigned.lines().data == json_lines(records)
+    with open_assignments(tmp_path / "o.csv", [], stories=True, live=False) as write:
+        write(Answers(assigned, {}, None))
+    columns = [[name] + [getattr(record, name, None) for record in records] for name in COLUMNS]
+    assert (tmp_path / "o.csv").read_bytes()[3:] == csv_lines(columns, ",")

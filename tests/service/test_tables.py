@@ -35,7 +35,10 @@ def test_a_list_is_written_in_the_form_of_its_name(state, tmp_path, name):
     assert tagsim("clusters", "--state", state, "-o", tmp_path / name).stdout == ""
     rows = read(tmp_path / name)
     if "sv" in name.lower():
-        rows = [{n: v if n == "label" else json.loads(v) for n, v in row.items()} for row in rows]
+        rows = [
+            {n: v if n == "label" else json.loads(v or "null") for n, v in row.items()}
+            for row in rows
+        ]
         expected = [one | {"tags": [tag["tag"] for tag in one["tags"]]} for one in expected]
     assert rows == expected != []
 

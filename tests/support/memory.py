@@ -74,8 +74,8 @@ class MemoryStore:
         memory.offsets |= commit.offsets
         memory.emitted["rejected"] += commit.rejected
         for role, lines in {
-            "assignments": commit.assigned.lines() if commit.assigned else b"",
-            "revisions": commit.revised.lines() if commit.revised else b"",
+            "assignments": commit.assigned.lines().data if commit.assigned else b"",
+            "revisions": commit.revised.lines().data if commit.revised else b"",
             "clusters": json_lines(commit.updates),
             "stories": json_lines(commit.story_updates),
         }.items():

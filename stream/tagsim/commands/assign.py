@@ -3,7 +3,6 @@ from itertools import chain, islice
 from pathlib import Path
 
 import click
-from msgspec import UNSET
 
 from tagsim.commands.input_options import input_options
 from tagsim.commands.listing import output_option
@@ -43,10 +42,10 @@ def assign(files: Sequence[str], output: Path, where: Where, inputs: InputOption
             answers = by_service(Client(where.url or LOCAL_URL, where.token), batches)
         # Only its first answer tells whether a service gives stories.
         first = list(islice(answers, 1))
-        stories = any(one.records[0].story is not UNSET for one in first)
+        stories = any(one.assigned.found.stories is not None for one in first)
         live, assigned = not can_be_read_again(files), 0
         with open_assignments(output, inputs.keep_fields, stories=stories, live=live) as write:
             for one in chain(first, answers):
                 write(one)
-                assigned += sum(record.cluster is not None for record in one.records)
+                assigned += int((one.assigned.found.clusters >= 0).sum())
     tally.summarise(f"{assigned:,} assigned")

@@ -2,8 +2,13 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from itertools import groupby
+from operator import attrgetter
+from typing import Any
 
 import msgspec
+import numpy as np
+from numpy.typing import NDArray
 
 from tagsim.batch import Batch
 from tagsim.client import Client
@@ -12,6 +17,7 @@ from tagsim.files.assignments import Answers
 from tagsim.inputs.decoding.plain import encode_records
 from tagsim.outputs import Assigned, Assignment
 from tagsim_core.learner import Learner
+from tagsim_core.model import Assignments
 
 
 def by_learner(learner: Learner, batches: Iterable[Batch]) -> Iterator[Answers]:
@@ -19,7 +25,7 @@ def by_learner(learner: Learner, batches: Iterable[Batch]) -> Iterator[Answers]:
         documents = batch.documents
         stories = learner.stories.choose(documents) if learner.stories else None
         found = replace(learner.predict(documents.content), stories=stories)
-        assigned = Assigned(batch.ids, documents.deleted, found)
+        assigned = Assigned.of(documents, found)
         yield Answers.of(assigned, learner.model, documents.fields)
 
 
@@ -35,4 +41,20 @@ def by_service(client: Client, batches: Iterable[Batch]) -> Iterator[Answers]:
             reason = next((one["error"] for one in outcomes if "error" in one), error)
             raise TagsimError(f"The service did not assign every document: {reason}") from error
         labels = {one["cluster"]: one["label"] for one in client.call("/api/clusters")}
-        yield Answers(records, labels, batch.documents.fields)
+        start = 0
+        for model, group in groupby(records, attrgetter("model")):
+            found = _in_columns(list(group), model)
+            part = batch.part(start, start := start + len(found))
+            assigned = Assigned.of(part.documents, found)
+            yield Answers(assigned, labels, part.documents.fields)
+
+
+def _in_columns(records: list[Assignment], model: int) -> Assignments:
+    def column(name: str) -> NDArray[Any]:
+        values = map(attrgetter(name), records)
+        return np.array([-1 if value is None else value for value in values])
+
+    stories = None if records[0].story is msgspec.UNSET else column("story")
+    return Assignments(
+        column("cluster"), column("similarity"), column("confidence"), model, stories
+    )

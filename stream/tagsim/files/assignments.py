@@ -8,9 +8,11 @@ from pathlib import Path
 from typing import Any, Self
 
 import msgspec
+import numpy as np
 
+from tagsim.files.csv_text import cells, text_cells
 from tagsim.files.output_files import is_terminal
-from tagsim.files.table_files import TABLES, Columns, form_of, open_table, open_text
+from tagsim.files.table_files import DELIMITERS, TABLES, Columns, form_of, open_table, open_text
 from tagsim.outputs import Assigned, Assignment, json_lines
 from tagsim.terminal import printable
 from tagsim_core.model import Model
@@ -32,14 +34,14 @@ COLUMNS: dict[str, type] = {
 class Answers:
     """The assignments of a batch, and what else their rows show."""
 
-    records: list[Assignment]
+    assigned: Assigned
     labels: Mapping[int | None, str]
     fields: Texts | None
 
     @classmethod
     def of(cls, assigned: Assigned, model: Model, fields: Texts | None) -> Self:
         labels = dict(zip(model.ids.tolist(), model.labels, strict=True))
-        return cls(assigned.records(), labels, fields)
+        return cls(assigned, labels, fields)
 
 
 @contextmanager
@@ -55,8 +57,9 @@ def open_assignments(
         return
     own = {name: kind for name, kind in COLUMNS.items() if stories or name != "story"}
     kept = _Kept(keep_fields, COLUMNS)
+    columns = _cells if form_of(path) in DELIMITERS else _columns
     with open_table(path, own | dict.fromkeys(kept.names), live=live) as add:
-        yield lambda answers: add({**_columns(answers), **kept.columns(answers)})
+        yield lambda answers: add({**columns(answers), **kept.columns(answers)})
 
 
 class _Kept:
@@ -72,7 +75,7 @@ class _Kept:
             self.names.append(name)
         self._fields = fields
 
-    def columns(self, answers: Answers) -> Columns:
+    def columns(self, answers: Answers) -> dict[str, list[Any]]:
         if not self.names:
             return {}
         rows = self._rows(answers)
@@ -80,26 +83,34 @@ class _Kept:
         return {name: [row.get(field) for row in rows] for name, field in pairs}
 
     def added_to_lines(self, answers: Answers) -> bytes:
-        lines = json_lines(answers.records)
-        if not self.names:
-            return lines
-        columns = self.columns(answers).values()
-        keys = (msgspec.json.encode(name).replace(b"%", b"%%") for name in self.names)
-        template = b"%%b,%b}\n" % b",".join(key + b":%b" for key in keys)
-        cells = (json_lines(column).splitlines() for column in columns)
-        return b"".join(map(template.__mod__, zip(lines.split(b"}\n")[:-1], *cells, strict=True)))
+        more: list[Texts | bytes] = []
+        for name, column in self.columns(answers).items():
+            more += b",%b:" % msgspec.json.encode(name), Texts.split(json_lines(column), b"\n")
+        return answers.assigned.lines(more).data
 
     def _rows(self, answers: Answers) -> list[dict[str, Any]]:
-        fields = answers.fields or Texts.empty(len(answers.records))
+        fields = answers.fields or Texts.empty(len(answers.assigned.ids))
         filled = fields.lengths > 0
         found = iter(msgspec.json.Decoder().decode_lines(fields.packed().data))
         return list(found) if filled.all() else [next(found) if one else {} for one in filled]
 
 
 def _columns(answers: Answers) -> Columns:
-    names = Assignment.__struct_fields__
-    columns = {name: list(map(attrgetter(name), answers.records)) for name in names}
+    names, records = Assignment.__struct_fields__, answers.assigned.records()
+    columns = {name: list(map(attrgetter(name), records)) for name in names}
     return columns | {"label": list(map(answers.labels.get, columns["cluster"]))}
+
+
+def _cells(answers: Answers) -> Columns:
+    """The same as cells of CSV, of which each distinct one is made once."""
+    assigned = answers.assigned
+    clusters, places = np.unique(assigned.found.clusters, return_inverse=True)
+    return {
+        "id": text_cells(assigned.ids),
+        "label": cells(list(map(answers.labels.get, clusters.tolist()))).take(places),
+        "deleted": cells([False, True]).take(assigned.deleted.astype(int)),
+        "story": b"",
+    } | assigned.numbers(b"")
 
 
 def _readable(answers: Answers) -> bytes:
@@ -107,7 +118,7 @@ def _readable(answers: Answers) -> bytes:
         f"{record.id:<24} {record.cluster:>4} {record.similarity:.2f} {label}"
         if record.cluster is not None
         else f"{record.id:<24}    - {'deleted' if record.deleted else 'fits nothing'}"
-        for record in answers.records
+        for record in answers.assigned.records()
         for label in [answers.labels.get(record.cluster, "")]
     )
     return "".join(f"{printable(line)}\n" for line in lines).encode()

@@ -6,23 +6,32 @@ Cells are made a column at a time, which is several times as fast as the `csv` m
 import re
 from collections.abc import Sequence
 from types import NoneType
-from typing import Any
+from typing import Any, TypeAlias
 
 import msgspec
+import numpy as np
+
+from tagsim_core.kernels.lines import side_by_side
+from tagsim_core.texts import Texts
+
+Column: TypeAlias = list[Any] | Texts | bytes
+"""Values, or cells that are made already, or the one cell of every row."""
 
 # A negative number is no formula. Some spreadsheets trim spaces, or take the full-width signs.
 _is_formula = re.compile(r"[\t\r\n]|[\s\0]*(?!-\d+(?:\.\d+)?\Z)[=+\-@＝＋－＠]").match
 _UNQUOTED = {int, float, bool, NoneType}
 
 
-def csv_lines(columns: Sequence[list[Any]], delimiter: str) -> bytes:
+def csv_lines(columns: Sequence[Column], delimiter: str) -> bytes:
     """Text is always quoted, which tells the id `007` from a number.
 
     >>> csv_lines([["007", "=1+1"], [0.5, None], [["a"], True]], ",").decode().split()
     ['"007",0.5,"[""a""]"', '"\\'=1+1",,true']
     """
-    rows = map(delimiter.join, zip(*map(_cells, columns), strict=True))
-    return "\r\n".join([*rows, ""]).encode()
+    made = [cells(column) if isinstance(column, list) else column for column in columns]
+    rows = next((len(column) for column in made if isinstance(column, Texts)), 0)
+    separated = [part for column in made for part in (column, delimiter.encode())]
+    return side_by_side([*separated[:-1], b"\r\n"], rows).data
 
 
 def as_text(value: object) -> str | None:
@@ -30,10 +39,18 @@ def as_text(value: object) -> str | None:
     return value if value is None or isinstance(value, str) else _json(value)
 
 
-def _cells(column: list[Any]) -> list[str]:
-    if column and set(map(type, column)) <= _UNQUOTED:
-        return _json(column)[1:-1].replace("null", "").split(",")
-    return list(map(_cell, column))
+def cells(column: list[Any]) -> Texts:
+    if set(map(type, column)) <= _UNQUOTED:
+        return Texts.split(msgspec.json.Encoder().encode_lines(column).replace(b"null", b""), b"\n")
+    return Texts.of(list(map(_cell, column)))
+
+
+def text_cells(texts: Texts) -> Texts:
+    """Like `cells`, but quick for texts that start with a letter or a digit, as most ids do."""
+    firsts = np.frombuffer(texts.data + b"0", np.uint8)[texts.starts].tobytes()
+    if firsts.isalnum() and b'"' not in texts.data:
+        return side_by_side([b'"', texts, b'"'], len(texts))
+    return cells(list(texts))
 
 
 def _cell(value: object) -> str:

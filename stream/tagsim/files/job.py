@@ -93,7 +93,7 @@ class ClusterJob:
 
             announce = (lambda updates: events(json_lines(updates))) if self.events else None
             tell = (lambda updates: stories(json_lines(updates))) if self.story_events else None
-            run = Run(store, state, head, time, answer, announce, tell, revise)
+            run = Run(store, state, head, time, answer, announce, tell, revise, sys.stderr.isatty())
             head = complete(run.stream(chain(first, batches)) if stream else run.whole(first))
 
         if sys.stderr.isatty() and head.clusters:

@@ -50,6 +50,8 @@ class Run:
     announce: Callable[[Sequence[Update]], object] | None
     announce_stories: Callable[[Sequence[StoryUpdate]], object] | None = None
     revise: Callable[[Assigned], object] = bool
+    summarised: bool = False
+    """Whether the caller shows the last head's clusters."""
 
     async def stream(self, batches: Iterable[Batch]) -> Head:
         """Each assignment as it is made. A store gets one more model, and its revisions."""
@@ -58,7 +60,7 @@ class Run:
         if self.store:
             await leader.refit_thoroughly()
             await self._revise(leader)
-        await self._commit(leader, Commit(), announce=True)
+        await self._commit(leader, Commit(), announce=self._is_heard)
         await leader.finish()
         return leader.head
 
@@ -76,11 +78,12 @@ class Run:
         await quiet._learn(leader, batches)
         await leader.refit_thoroughly()
         await quiet._commit(leader, Commit())
-        if batches:  # So that the sizes are those of the output.
+        found = [learner.predict(batch.documents.tags) for batch in batches]
+        if batches and self._is_heard:  # So that the sizes are those of the output.
             learner.reassign(np.concatenate([batch.documents.keys for batch in batches]))
         if self.store:
             await quiet._revise(leader)
-        await quiet._commit(leader, Commit(), announce=True)
+        await quiet._commit(leader, Commit(), announce=self._is_heard)
         if self.store:
             await self.state.save(self.store, leader.head, self.clock.time())
         if self.announce:
@@ -90,11 +93,10 @@ class Run:
         for part in revised:
             self.revise(part)
         stories, start = given.followed() if learner.stories else None, 0
-        for batch in batches:
-            found = learner.predict(batch.documents.content)
+        for batch, answers in zip(batches, found, strict=True):
             if stories is not None:
-                found = replace(found, stories=stories[start : (start := start + len(batch))])
-            self.answer(Assigned(batch.ids, batch.documents.deleted, found), batch.documents.fields)
+                answers = replace(answers, stories=stories[start : (start := start + len(batch))])
+            self.answer(Assigned.of(batch.documents, answers), batch.documents.fields)
         return leader.head
 
     async def follow_curation(self) -> Leader:
@@ -106,6 +108,11 @@ class Run:
             await self._commit(leader, Commit(), announce=True)
         await leader.finish()
         return leader
+
+    @property
+    def _is_heard(self) -> bool:
+        """Whether anything reads the last sizes and trends, which take a while to find."""
+        return bool(self.store or self.announce or self.announce_stories or self.summarised)
 
     def _leader(self, store: Store | None) -> Leader:
         when = Announcing(trends=bool(self.announce), eager_stories=bool(self.announce_stories))

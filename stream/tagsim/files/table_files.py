@@ -11,10 +11,10 @@ from typing import Any, TypeAlias
 
 import msgspec
 
-from tagsim.files.csv_text import csv_lines
 from tagsim.files.output_files import Write, open_output
 
-Columns: TypeAlias = Mapping[str, list[Any]]
+Columns: TypeAlias = Mapping[str, Any]
+"""Lists of values. CSV also takes any other `csv_text.Column`."""
 
 DELIMITERS = {".csv": ",", ".tsv": "\t"}
 TABLES = (*DELIMITERS, ".parquet")
@@ -69,6 +69,8 @@ def open_table(
         with open_parquet(path, types, live=live) as add:
             yield add
         return
+    from tagsim.files.csv_text import csv_lines
+
     with open_text(path, live=live) as write:
         # Without the byte order mark, Excel would read the file in the local code page.
         # The header waits for the first rows, so a live run that fails at once replaces nothing.

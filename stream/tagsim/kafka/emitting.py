@@ -1,5 +1,6 @@
 """A commit's answers, updates and rejected records, as records of the output topics."""
 
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 from aiokafka import TopicPartition
@@ -9,6 +10,7 @@ from tagsim.kafka.wire.parsing import MAX_FIELD_BYTES, Clipped
 from tagsim.kafka.wire.records import Column, Headers, Records, by_key
 from tagsim.outputs import json_lines
 from tagsim.state.store import Commit, Rejected
+from tagsim_core.texts import Texts
 
 # Room in a rejected record for its headers and Kafka's framing.
 OVERHEAD_BYTES = 4096
@@ -29,16 +31,18 @@ class Emitter:
             records |= self._keyed("revisions", commit.revised.ids, commit.revised.lines())
         if commit.updates:
             clusters = [str(update.cluster) for update in commit.updates]
-            records |= self._keyed("clusters", clusters, json_lines(commit.updates))
+            records |= self._keyed("clusters", clusters, _lines(commit.updates))
         if commit.story_updates and self.kafka.topic("stories") in self.partitions:
             stories = [str(update.story) for update in commit.story_updates]
-            records |= self._keyed("stories", stories, json_lines(commit.story_updates))
+            records |= self._keyed("stories", stories, _lines(commit.story_updates))
         if commit.rejected:
             rejected = TopicPartition(self.kafka.topic("rejected"), 0)
             records[rejected] = Records.of(list(map(self._rejected, commit.rejected)))
         return records
 
-    def _keyed(self, role: str, keys: list[str], lines: bytes) -> dict[TopicPartition, Records]:
+    def _keyed(
+        self, role: str, keys: Collection[str], lines: Texts
+    ) -> dict[TopicPartition, Records]:
         topic = self.kafka.topic(role)
         return by_key(topic, self.partitions[topic], keys, Column.of_lines(lines))
 
@@ -58,3 +62,8 @@ class Emitter:
             value = value and value[: room - len(key or b"")]
             headers.append(("truncated_from_bytes", b"%d" % size))
         return key, value, headers
+
+
+def _lines(records: Sequence[object]) -> Texts:
+    lines = Texts.split(json_lines(records), b"\n")
+    return Texts(lines.data, lines.starts, lines.stops + 1)

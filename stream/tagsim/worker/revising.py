@@ -44,4 +44,4 @@ class Revising:
 def add_revisions(commit: Commit, revisions: Revisions) -> None:
     commit.entry = replace(commit.entry or Entry.empty(), moves=revisions.moves)
     none_deleted = np.zeros(len(revisions.ids), bool)
-    commit.revised = Assigned(list(revisions.ids), none_deleted, revisions.found)
+    commit.revised = Assigned(revisions.ids, none_deleted, revisions.found)

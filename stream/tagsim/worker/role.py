@@ -93,7 +93,7 @@ def predict(role: Role, batch: Batch) -> Assigned:
     if (stories := role.choose_stories(role.model.rules.apply_to(documents))) is not None:
         stories = np.where(stories < role.next_story, stories, -1)
     found = replace(role.predict(documents.content), stories=stories)
-    return Assigned(batch.ids, documents.deleted, found)
+    return Assigned.of(documents, found)
 
 
 async def assign(role: Role, batch: Batch, commit: Commit, now: float) -> None:
@@ -108,4 +108,4 @@ async def assign(role: Role, batch: Batch, commit: Commit, now: float) -> None:
         found.story_changes,
         model=found.model,
     )
-    commit.assigned = Assigned(batch.ids, documents.deleted, found)
+    commit.assigned = Assigned.of(documents, found)

@@ -1,6 +1,6 @@
 """Records to be sent, in columns."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, Self, TypeAlias
 
@@ -42,10 +42,9 @@ class Column(NamedTuple):
         return column
 
     @classmethod
-    def of_lines(cls, lines: bytes) -> Self:
-        ends = np.flatnonzero(np.frombuffer(lines, np.uint8) == ord("\n"))
-        lengths = np.diff(ends, prepend=-1) - 1
-        return cls.within(lines, ends - lengths, lengths)
+    def of_lines(cls, lines: Texts) -> Self:
+        """Without their newlines."""
+        return cls.within(lines.data, lines.starts, lines.lengths - 1)
 
     def take(self, rows: Ints) -> "Column":
         return Column(self.data, self.starts[rows], self.lengths[rows])
@@ -73,7 +72,7 @@ class Records:
 
 
 def by_key(
-    topic: str, partitions: int, ids: Sequence[str], values: Column
+    topic: str, partitions: int, ids: Collection[str], values: Column
 ) -> dict[TopicPartition, Records]:
     """Records grouped by the partitions of their keys, in order within each."""
     texts = Texts.of(ids)
