@@ -18,6 +18,7 @@ from tagsim.evaluation.results import mean_score, score_answer
 from tagsim.files.results import read_results
 from tagsim.search import Settings, cluster_results
 from tagsim.search.clustering import answer
+from tagsim_core.encoder.loading import load_encoder
 
 METHODS = {
     "default": Settings(),
@@ -27,13 +28,15 @@ METHODS = {
 SUPPORTS = range(2, 21)
 
 
-def scores(lists, settings):
-    return [score_answer(answer(found.results, q, settings), found) for q, found in lists.items()]
+def scores(lists, *method):
+    return [score_answer(answer(found.results, q, *method), found) for q, found in lists.items()]
 
 
-def print_quality(name, lists):
-    for method, settings in METHODS.items():
-        every = scores(lists, settings)
+def print_quality(name, lists, encoder):
+    methods = {method: scores(lists, settings) for method, settings in METHODS.items()}
+    if encoder:
+        methods["encoder"] = scores(lists, Settings(), load_encoder(encoder, download=True).name)
+    for method, every in methods.items():
         for queries, part in {"odd": every[::2], "even": every[1::2], "all": every}.items():
             mean = mean_score(part)
             print(
@@ -84,11 +87,12 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("corpora", nargs="+", type=Path)
     parser.add_argument("--plot", type=Path, help="where to draw the minimum supports")
+    parser.add_argument("--encoder", help="also score the default method with this model")
     arguments = parser.parse_args()
     corpora = {path.name.split(".")[0]: read_results([str(path)]) for path in arguments.corpora}
     print("| Corpus | Method | Queries | F | ARI | Strict F | Clusters |\n" + "|---" * 7 + "|")
     for name, lists in corpora.items():
-        print_quality(name, lists)
+        print_quality(name, lists, arguments.encoder)
     print_speed(next(iter(corpora.values())))
     if arguments.plot:
         plot_supports(corpora, arguments.plot)

@@ -59,7 +59,7 @@ def evaluate(
             source = click.get_current_context().get_parameter_source("language")
             language = "auto" if source is ParameterSource.DEFAULT else inputs.language
             settings = search_settings(language=language, **choices)
-            report_results(path, query, inputs.encoding, settings, label_path)
+            report_results(path, query, inputs.encoding, settings, label_path, options.encoder)
         else:
             report_documents(
                 path, inputs, options, label_path, hidden_tags=hidden_tags, shuffle=shuffle

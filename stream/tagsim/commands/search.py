@@ -6,7 +6,13 @@ import click
 from click.core import ParameterSource
 
 from tagsim.commands.input_options import path_option
-from tagsim.commands.options import config_option, files_argument, option
+from tagsim.commands.options import (
+    ENCODER_HELP,
+    config_option,
+    encoder_option,
+    files_argument,
+    option,
+)
 
 if TYPE_CHECKING:
     from tagsim.search import Settings
@@ -59,10 +65,13 @@ def search_settings(**choices: Any) -> "Settings":
 @path_option("--text-field", "The text's column or JMESPath. Repeatable.", True)
 @path_option("--tags-field", "The tags' column or JMESPath. Repeatable.", True)
 @path_option("--records-field", "The list of results in a response, such as data.rows.")
+@encoder_option(ENCODER_HELP)
 @option("--language", default="auto", metavar="CODE|auto", help="The results' language, as in tr.")
 @option("--encoding", default="utf-8", help="The input's text encoding.")
 @config_option
-def search(files: Sequence[str], query: str, encoding: str, **choices: Any) -> None:
+def search(
+    files: Sequence[str], query: str, encoding: str, encoder: str | None, **choices: Any
+) -> None:
     """Group the search results in FILES by topic, and rank each group by the query.
 
     A FILE is a search engine's response, JSON, JSON Lines or CSV with a text for each result,
@@ -90,7 +99,7 @@ def search(files: Sequence[str], query: str, encoding: str, **choices: Any) -> N
     read = clusters = clustered = other = 0
     for asked, found in lists.items():
         settings = converted(found.settings | given, Settings, "request")
-        answered = answer(found.results, asked, settings)
+        answered = answer(found.results, asked, settings, encoder)
         if sys.stdout.isatty():
             from tagsim.search.tree import print_tree
 

@@ -72,14 +72,19 @@ def _labels(path: str, inputs: InputOptions, label_field: str | None) -> list[st
 
 
 def report_results(
-    path: str, query: str, encoding: str, settings: Settings, label_field: str | None
+    path: str,
+    query: str,
+    encoding: str,
+    settings: Settings,
+    label_field: str | None,
+    encoder: str | None,
 ) -> None:
     fields = (label_field,) if label_field else LABEL_FIELDS
     lists = read_results([path], query, encoding, fields)
     scores = [
         score
         for asked, found in lists.items()
-        if (score := score_answer(answer(found.results, asked, settings), found))
+        if (score := score_answer(answer(found.results, asked, settings, encoder), found))
     ]
     if not scores:
         raise TagsimError(f"No result has a label in {' or '.join(fields)}: check --label-field.")
