@@ -111,10 +111,10 @@ def test_tables_and_records_go_by_the_same_names(save, tags):
         )
 
 
-def test_sent_records_keep_their_names_among_records_with_others(save):
-    records = [{"_id": "a", "labels": ["x"], "created": 10**9, "deleted": None}] * BATCH_SIZE
-    sent = {"tagsim": "plain", "id": "b", "tags": ["y"], "time": 2 * 10**9}
-    last = read(save("a", json_lines([*records, records[0], sent])))[-1]
+def test_plain_names_hold_where_the_first_records_lacked_them(save):
+    other = {"_id": "a", "labels": ["x"], "created": 10**9}
+    plain = {"id": "b", "tags": ["y"], "time": 2 * 10**9}
+    last = read(save("a", json_lines([other] * (BATCH_SIZE + 1) + [other | plain])))[-1]
     assert documents(last) == [("a", ["x"]), ("b", ["y"])]
     assert last.documents.times.tolist() == [10**9, 2 * 10**9]
 

@@ -68,7 +68,7 @@ class FileCheck:
             if evidence.records >= MIN_RECORDS:
                 raise self._complaint
         if (fields := reading.fields) and len(batch):
-            self._tags_from = ", ".join([*fields.tags, *fields.hashtags, *fields.text])
+            self._tags_from = ", ".join([*fields.tags, *fields.hashtags] or fields.text)
             id = "/".join(fields.id) if piece.draft.has_own_ids else "made up"
             time = fields.time if any(piece.draft.times or ()) else "none"
             format = f" ({reading.style.time_format})" if reading.style.time_format else ""

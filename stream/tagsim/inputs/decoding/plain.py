@@ -52,9 +52,11 @@ def _decoder(names: tuple[str, ...]) -> Callable[[bytes], Any]:
     if names == _NAMES:
         return msgspec.json.Decoder(_Record).decode
     fields = [(field.name, field.type, field.default) for field in msgspec.structs.fields(_Record)]
-    # A sent record has the plain names, so its marker must fail it.
-    fields.append(("tagsim", None, None))
     rename = dict(zip(_NAMES, names, strict=True))
+    # A record that has a plain name after all must fail, and be read on its own.
+    replaced = {f"plain_{name}": name for name in _NAMES if name not in names}
+    fields += [(field, None, None) for field in replaced]
+    rename |= replaced
     return msgspec.json.Decoder(msgspec.defstruct("Record", fields, rename=rename, gc=False)).decode
 
 

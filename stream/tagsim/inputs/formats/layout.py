@@ -109,7 +109,8 @@ class RowLayout:
         """Web of Science has a column `ID`, of keywords."""
         values = self._column(name)[:BATCH_SIZE]
         ids = list(filter(is_id, values))
-        usable = len(ids) > 20 * sum("; " in str(id) for id in ids)
+        lists = sum("; " in str(id) for id in ids)
+        usable = lists < len(ids) * (0.05 if name == "ID" else 0.5)
         # A column named `id` whose values are all bad is left to reject its rows.
         return usable or (name == "id" and not ids)
 

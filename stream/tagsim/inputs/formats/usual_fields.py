@@ -19,7 +19,7 @@ _TAGS_OPTIONS = ("--tags-field", "--hashtags-field", "--text-field")
 
 @dataclass(frozen=True)
 class UsualFields:
-    """What a file's first records show. For the rest, a plain record's names hold."""
+    """What a file's first records show. A plain record's names hold in any record that has them."""
 
     fields: Fields | None = None
     has_tags: bool = False

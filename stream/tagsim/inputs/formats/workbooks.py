@@ -47,7 +47,7 @@ def _sheets(stream: Stream) -> dict[str, list[list[str]]]:
         }
     except CalamineError as error:
         raise TagsimError(
-            f"{stream.name} is not a readable workbook ({error}). Unpack a ZIP archive first."
+            f"{stream.name} is not a readable workbook ({error}). If it is an archive, unpack it."
         ) from error
     return {name: [list(map(_text, row)) for row in rows] for name, rows in sheets.items() if rows}
 

@@ -41,6 +41,20 @@ def named_fields(inputs: InputOptions, defaults: Fields, prefix: str = "") -> Fi
     )
 
 
+def _after_plain(usual: Fields) -> Fields:
+    """Paths that try the plain names first, which the first records may just have lacked."""
+
+    def path(plain: str, other: str | None) -> str:
+        return plain if other in (plain, None) else f"{plain} || {other}"
+
+    return Fields(
+        id=(path("id", usual.id[0]),),
+        tags=(path("tags", usual.tags[0]), *usual.tags[1:]),
+        time=path("time", usual.time),
+        deleted=path("deleted", usual.deleted),
+    )
+
+
 def _simple_names(fields: Fields | None) -> tuple[str, ...] | None:
     names = (*fields.id, *fields.tags, fields.time or "", fields.deleted or "") if fields else ()
     return names if len(names) == 4 and all(map(str.isidentifier, names)) else None
@@ -50,18 +64,19 @@ class Mapping:
     """Makes drafts of decoded records. Only a malformed path raises, and it does so at once."""
 
     def __init__(self, inputs: InputOptions, usual: Fields | None = None) -> None:
-        """`usual` takes the place of the plain record's fields."""
+        """`usual` names the fields that stand in for those of a plain record."""
         self._inputs = inputs
-        plain = replace(PLAIN, shapes=(Shape(fields=usual),)) if usual else PLAIN
+        plain = replace(PLAIN, shapes=(Shape(fields=_after_plain(usual)),)) if usual else PLAIN
         self._source = source = SOURCES[inputs.source] if inputs.source else plain
         self.unseen = inputs.named_paths
         """The field options that no document so far has a field for."""
         self.fields: Fields | None = None
-        """Those of the first shape that gave documents."""
+        """The usual fields, or those of the first shape that gave documents."""
+        self._usual = usual and named_fields(inputs, usual)
         self.records = inputs.records_field or source.records
         self._shapes = [self._with_options(shape) for shape in source.shapes]
         is_plain = tuple(self._shapes) == plain.shapes and not self.records
-        self.plain_names = _simple_names(plain.shapes[0].fields) if is_plain else None
+        self.plain_names = _simple_names(usual or PLAIN.shapes[0].fields) if is_plain else None
         """Of the id, tags, time and deletion, if records differ from plain ones in no more."""
         self._shapes.insert(0, SENT)
         self._id_names = [last_name(path) for path in inputs.id_field]
@@ -70,7 +85,7 @@ class Mapping:
         for shape in self._shapes:
             self._shaped(shape, [])
         if self.plain_names:
-            self.fields, self.unseen = plain.shapes[0].fields, []
+            self.fields, self.unseen = usual or PLAIN.shapes[0].fields, []
 
     def _with_options(self, shape: Shape) -> Shape:
         if shape.fixed or not shape.fields:
@@ -138,7 +153,7 @@ class Mapping:
 
         draft = Draft.of(len(records), shape.fields, lambda path: list(column(path)))
         if records and not shape.fixed:
-            self.fields = self.fields or shape.fields
+            self.fields = self.fields or self._usual or shape.fields
             samples = records[:_SEARCHED], (bodies or [])[:_SEARCHED]
 
             def is_seen(path: str) -> bool:
