@@ -7,9 +7,11 @@ Numba's cache notices a change in a kernel's own file only, so a kernel calls no
 import pickle
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from typing import Any, TypeVar, cast
 
 import numba
+from numba.core.runtime import rtsys
 from xxhash import xxh3_64_hexdigest, xxh3_128_digest
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -22,7 +24,14 @@ def kernel(function: Function) -> Function:
     with suppress(RuntimeError):
         compiled.enable_caching()
         compiled._cache._cache_file = _CheckedFiles(compiled._cache._cache_file)
+        compiled._cache.load_overload = partial(_load, compiled._cache)
     return cast(Function, compiled)
+
+
+def _load(cache: Any, signature: object, context: object) -> object:
+    """Numba's own would first import its whole compiler, a fifth of a short run's time."""
+    rtsys.initialize(context)  # type: ignore[no-untyped-call]
+    return cache._load_overload(signature, context)
 
 
 class _CheckedFiles:

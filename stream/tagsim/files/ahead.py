@@ -7,6 +7,7 @@ import pickle
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
+from importlib import import_module
 from multiprocessing import get_context
 from queue import Queue
 from threading import Thread
@@ -29,6 +30,7 @@ def read_ahead(
     paths: Sequence[str], inputs: InputOptions
 ) -> Iterator[Iterator[tuple["Batch", int]]]:
     """Batches, each with the input bytes that it took. Enter this before any slow import."""
+    import_module("numba")  # Both processes need it.
     reading, writing = os.pipe()
     if sys.platform == "linux":
         with suppress(PermissionError):
