@@ -1,5 +1,8 @@
 """Founds a cluster between two refits, as soon as a few documents agree on tags that were rare."""
 
+from collections.abc import Iterator
+from dataclasses import replace
+
 import numpy as np
 
 from tagsim_core.arrays import Floats, Ints, padded, unsigned
@@ -83,9 +86,34 @@ class Founder:
         owners = self._tags["group"][: len(counts)]
         owned = np.flatnonzero(np.isin(owners, changed["serial"]) & (counts >= FADED))
         owners = owners[owned]
-        return [
+        young = [
             self._young(int(g["cluster"]), owned[owners == g["serial"]], counts) for g in changed
         ]
+        return list(self._labelled(young, clusters))
+
+    def _labelled(self, young: list[Young], clusters: Clusters) -> Iterator[Young]:
+        """A group that has gone on to another subject gets a new id, or ends if there is no room.
+
+        Its old cluster keeps its first tags, and the next refit decides on it.
+        """
+        earlier = {one.cluster: one for one in clusters.young}
+        groups, tuning = self._groups, self._corpus.options.tuning.labelling
+        issued = len(clusters.successors)
+        unused = range(issued, issued + self._tuning.max_young - len(earlier))
+        ids = iter(unused[sum(one.cluster >= issued for one in young) :])
+        for one in young:
+            if one.continues(earlier.get(one.cluster), tuning):
+                yield one.labelled(earlier.get(one.cluster), tuning)
+                continue
+            slot, id = groups["cluster"] == one.cluster, next(ids, -1)
+            groups["cluster"][slot] = id
+            if id < 0:
+                groups["serial"][slot] = -1
+                continue
+            origin = earlier[one.cluster].origin
+            self._tags["group"][self._corpus.vocabulary.flags(origin).nonzero()] = 0
+            renewed = replace(one.limited_to(set(one.tags) - set(origin)), cluster=id)
+            yield renewed.labelled(None, tuning)
 
     def _end_old_groups(self, position: int) -> None:
         """Without a burst, a group is a part of some older topic, and would only cost time."""

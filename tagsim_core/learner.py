@@ -139,7 +139,7 @@ class Learner:
             model, vocabulary = self.current(), self.corpus.vocabulary
             # Evicted tags go on working until the next refit, unless they are too long to keep.
             if sum(map(len, model.tags)) > MAX_MODEL_CHARACTERS:
-                model = model.limited_to(set(vocabulary.spellings), self.options.tuning.labelling)
+                model = model.limited_to(set(vocabulary.spellings))
             self._online = OnlineModel(model, vocabulary)
             self._founder = Founder(self.corpus, self.model.clusters)
         self.schedule.counted(len(documents), counted.renumbered)
@@ -314,8 +314,7 @@ class Learner:
 
         def finish() -> LearnerState:
             corpus = frozen()
-            labelling = options.tuning.labelling
-            kept = model.limited_to(set(corpus.spellings), labelling) if removed else model
+            kept = model.limited_to(set(corpus.spellings)) if removed else model
             if removed and kept.space.words:
                 kept = replace(kept, space=kept.space.keeping_words(corpus.table.words))
             projection = kept.space.projection

@@ -9,7 +9,7 @@ from scipy.sparse import csr_array
 
 from tagsim_core.arrays import Floats, Ints, looked_up, rows_of
 from tagsim_core.clustering.clusters import Clusters
-from tagsim_core.clustering.labels import Profile, label
+from tagsim_core.clustering.labels import Profile
 from tagsim_core.clustering.young import Claims, Young
 from tagsim_core.confidence import coherence, confidences
 from tagsim_core.corpus.vocabulary import Vocabulary
@@ -20,7 +20,6 @@ from tagsim_core.storage import codec
 from tagsim_core.storage.records import ModelRecord
 from tagsim_core.stories.changes import StoryChanges
 from tagsim_core.tagsets import TagSets
-from tagsim_core.tuning import Labelling
 
 # Points take hundreds of bytes each, so a larger batch is assigned in parts.
 ROWS_AT_ONCE = 25_000
@@ -178,15 +177,12 @@ class Model:
         """With these young clusters added or brought up to date. Its number stays."""
         return replace(self, clusters=self.clusters.with_young(young)) if young else self
 
-    def limited_to(self, tags: set[str], tuning: Labelling) -> "Model":
+    def limited_to(self, tags: set[str]) -> "Model":
         """This model without any other tag, in its space or in its labels."""
         known = np.fromiter(map(tags.__contains__, self.tags), bool, len(self.tags))
         if known.all() and not self.clusters.young:
             return self
-        profiles = [[pair for pair in profile if pair[0] in tags] for profile in self.profiles]
-        labels = [label(profile, tuning) for profile in profiles]
-        young = [one.limited_to(tags) for one in self.clusters.young]
-        clusters = replace(self.clusters, profiles=profiles, labels=labels, young=young)
+        clusters = self.clusters.limited_to(tags)
         return replace(self, space=self.space.keeping(known), clusters=clusters)
 
     def _completed(

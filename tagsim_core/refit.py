@@ -1,17 +1,19 @@
 """From evidence to the next model: smooth, cluster, carry the ids over, and label."""
 
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 from scipy.sparse import csr_array
 
-from tagsim_core.arrays import Flags, Floats, Ints
+from tagsim_core.arrays import Flags, Floats, Ints, found_at, looked_up
 from tagsim_core.clustering.auto_k import fit_auto
 from tagsim_core.clustering.clusters import Change, Clusters
+from tagsim_core.clustering.descriptions import describe
 from tagsim_core.clustering.fixed_k import fit_fixed
 from tagsim_core.clustering.kmeans import WeightedPoints, compact
-from tagsim_core.clustering.labels import label, profiles
 from tagsim_core.clustering.lineage import trace
+from tagsim_core.clustering.naming import named
 from tagsim_core.clustering.stability import held_centres
 from tagsim_core.corpus.counts import FADED, FrozenCounts
 from tagsim_core.corpus.sample import Sample
@@ -21,6 +23,7 @@ from tagsim_core.curation.merging import apart, joined
 from tagsim_core.embedding.smoothing import Earlier
 from tagsim_core.embedding.tag_stats import TagStats
 from tagsim_core.embedding.views import embed
+from tagsim_core.kernels.geometry import tally
 from tagsim_core.kernels.incidence import incidence
 from tagsim_core.model import Model
 from tagsim_core.options import Options
@@ -57,30 +60,44 @@ class Evidence:
         return grown and not (self.thorough and self.options.k)
 
 
+class _Placed(NamedTuple):
+    """The sampled documents that have a point, by the rows of the new space."""
+
+    documents: csr_array
+    cloud: WeightedPoints
+    groups: Ints
+    """The id of the cluster, or of the part of one, whose centre each went into."""
+    steady_tags: Flags
+
+
 def refit(evidence: Evidence) -> Model:
     """Pure, and safe to run in another thread while the learner goes on. It can take seconds."""
     previous, curation = evidence.previous, evidence.curation
     separate = replace(previous, clusters=apart(previous.clusters))
     # A part that is to be a cluster again must keep its documents too.
     fixed = np.isin(separate.ids, [*curation.fixed, *previous.clusters.parts.ids])
-    model = _fitted(replace(evidence, previous=separate), np.flatnonzero(fixed))
+    model, placed = _fitted(replace(evidence, previous=separate), np.flatnonzero(fixed))
     clusters = joined(model.clusters, previous.clusters, curation, evidence.counts)
+    if placed:
+        ruled = previous.rules.differences(curation.tag_rules)
+        earlier = previous.clusters.restarted(ruled)
+        clusters = _named(replace(model, clusters=clusters), earlier, placed, curation)
     return replace(model, clusters=clusters, rules=curation.tag_rules)
 
 
-def _fitted(evidence: Evidence, fixed: Ints) -> Model:
+def _fitted(evidence: Evidence, fixed: Ints) -> tuple[Model, _Placed | None]:
     """`fixed` has the rows of the previous clusters that are neither merged nor split."""
     previous, options, sample = evidence.previous, evidence.options, evidence.sample
     tuning = options.tuning
     if not (evidence.counts.tags[sample.documents.indices] >= FADED).any():
-        return _emptied(evidence)
+        return _emptied(evidence), None
     stats = TagStats.of(evidence.counts.tags, sample, tuning.weighting)
     space, rows = embed(evidence.counts, sample, stats, _earlier(evidence, stats), options)
 
     documents = _renumbered(sample.documents, rows, len(space.tags))
     placed = np.flatnonzero(np.diff(documents.indptr))
     if not len(placed):
-        return _emptied(evidence)
+        return _emptied(evidence), None
     documents, weights = documents[placed], sample.weights[placed]
     points = space.points(documents.indices, documents.indptr)
     points = space.with_words(points, sample.words and sample.words.take(placed))
@@ -103,7 +120,6 @@ def _fitted(evidence: Evidence, fixed: Ints) -> Model:
     centres = cloud.centres(lineage.rows)
     if evidence.holding:
         centres = held_centres(cloud, centres, lineage.homes, tuning.stability)
-    described = profiles(documents, weights, lineage.rows, space.tags, tuning.labelling)
     clusters = Clusters(
         metric=options.metric,
         min_similarity=tuning.kmeans.min_similarity,
@@ -111,13 +127,38 @@ def _fitted(evidence: Evidence, fixed: Ints) -> Model:
         ids=lineage.ids,
         centres=centres,
         masses=cloud.totals(lineage.rows)[1],
-        labels=[label(profile, tuning.labelling) for profile in described],
-        profiles=described,
+        labels=[""] * len(centres),
+        profiles=[[] for _ in centres],
         successors=lineage.successors,
         changes=lineage.changes,
         tuning=tuning,
     )
-    return Model(previous.number + 1, evidence.seen, space, clusters)
+    model = Model(previous.number + 1, evidence.seen, space, clusters)
+    steady = tally(rows[stats.steady], len(space.tags)) > 0
+    return model, _Placed(documents, cloud, looked_up(lineage.ids, lineage.rows), steady)
+
+
+def _named(model: Model, previous: Clusters, placed: _Placed, curation: Curation) -> Clusters:
+    clusters, space = model.clusters, model.space
+    members, tuning = _members(clusters, placed), clusters.tuning.labelling
+    descriptions = describe(
+        placed.documents, placed.cloud.weights, members, len(clusters.ids), space.tags, tuning
+    )
+    # If a cluster's first tags come as often as ever, only a border can have moved, and revisions
+    # follow that. A new id would move all its other documents too.
+    kept = curation.fixed | {
+        id
+        for row, id in enumerate(previous.ids.tolist())
+        if looked_up(placed.steady_tags, space.vocabulary.find(previous.origin(row)), False).all()
+    }
+    return named(clusters, previous, descriptions, kept)
+
+
+def _members(clusters: Clusters, placed: _Placed) -> Ints:
+    """The row that each document will be assigned to. A cluster that gets none has its group."""
+    rows = clusters.locate(placed.cloud.points)[0]
+    groups = found_at(clusters.ids, looked_up(clusters.successors, placed.groups))
+    return np.where(looked_up(tally(rows, len(clusters.ids)) == 0, groups, False), groups, rows)
 
 
 def _earlier(evidence: Evidence, stats: TagStats) -> Earlier:

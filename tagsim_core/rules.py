@@ -30,6 +30,11 @@ class TagRules:
     def name(self, tag: str) -> str | None:
         return self.names.get(tag_key(tag), tag)
 
+    def differences(self, other: "TagRules") -> set[str]:
+        """The keys of the tags that are on other documents under the `other` rules."""
+        rules = self.names.items() ^ other.names.items()
+        return {tag_key(tag) for rule in rules for tag in rule if tag is not None}
+
     def apply(self, tags: TagSets) -> TagSets:
         """The sets as `TagSets.of` would build them from the renamed tags."""
         if not self.names:

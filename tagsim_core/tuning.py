@@ -28,6 +28,8 @@ class Weighting:
     burst_ratio: float = 4
     burst_margin: float = 2.9
     """A tag bursts if it comes `burst_ratio` times as often as usual, and this many times more."""
+    calm: float = 0.04
+    """A stream is steady if at most this share of the newest sightings are of bursting tags."""
     ubiquitous: float = 0.8
     """A tag on this share of the documents weighs nothing."""
     min_documents: int = 8
@@ -242,6 +244,17 @@ class Labelling:
     label_tags: int = 3
     min_weight: float = 0.1
     """A tag with less than this share of the first one's weight is left out of a label."""
+    enters_from: int = 9
+    stays_within: int = 14
+    """A tag enters a label from so many of its cluster's commonest, and stays while in so many."""
+    usual_share: float = 0.25
+    """A tag of one document names only a cluster of which that document is this share."""
+    overlap: float = 0.7
+    """Once a member holds a label's most telling tag, further tags count this much less for it."""
+    margin: float = 1.3
+    """A label changes for one that is worth so many times as much."""
+    min_origin_share: float = 0.25
+    """An id ends unless a tag of its first label has this share of the best tag's members."""
 
 
 @dataclass(frozen=True)

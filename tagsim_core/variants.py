@@ -1,6 +1,8 @@
 """When two different tags are spellings of one thing."""
 
 import re
+from collections.abc import Iterable, Iterator
+from functools import lru_cache
 
 from tagsim_core.spelling import tag_key
 
@@ -13,6 +15,7 @@ _ENDINGS = re.compile(r"(?<=\w[sxzio])e$|(?<=[cs]h)e$|(?<=\w\wu)se$")
 _FINAL_Y = re.compile(r"(?<=\w[^aeiou])y$")
 
 
+@lru_cache(maxsize=4096)
 def variant_key(tag: str) -> str:
     """Equal for tags that differ only in case, separators or an English plural.
 
@@ -30,3 +33,16 @@ def variant_key(tag: str) -> str:
     if key in _NOT_PLURAL:
         return key
     return _FINAL_Y.sub("i", _ENDINGS.sub("", _PLURAL.sub("", key)))
+
+
+def distinct(tags: Iterable[str]) -> Iterator[str]:
+    """The first spelling of each thing.
+
+    >>> list(distinct(["networks", "graph", "Network"]))
+    ['networks', 'graph']
+    """
+    seen = set()
+    for tag in tags:
+        if (key := variant_key(tag)) not in seen:
+            seen.add(key)
+            yield tag

@@ -8,10 +8,11 @@ from typing import Literal
 import numpy as np
 
 from tagsim_core.arrays import Floats, Ints, rows_of
-from tagsim_core.clustering.labels import Profile, label
+from tagsim_core.clustering.labels import Profile, label, label_tags, unused
 from tagsim_core.clustering.parts import Parts
 from tagsim_core.clustering.young import Claims, Young
 from tagsim_core.kernels.geometry import nearest_two
+from tagsim_core.spelling import tag_key
 from tagsim_core.tuning import Tuning
 
 
@@ -47,12 +48,38 @@ class Clusters:
     young: list[Young] = field(default_factory=list)
     """Those founded since the refit, by ascending id. Their centres are zero."""
     parts: Parts = field(default_factory=Parts)
+    origins: dict[int, list[str]] = field(default_factory=dict)
+    """By id: the tags of its first label that it has had ever since."""
     tuning: Tuning = field(default_factory=Tuning)
     """For benchmarks. It is not stored."""
 
     @property
     def top_tags(self) -> list[str]:
         return [tag for profile in self.profiles for tag, _ in profile]
+
+    def label_tags(self, row: int) -> list[str]:
+        return label_tags(self.labels[row], self.profiles[row])
+
+    def origin(self, row: int) -> list[str]:
+        """A cluster that an older release stored starts from its present label."""
+        return self.origins.get(int(self.ids[row]), self.label_tags(row))
+
+    def restarted(self, keys: set[str]) -> "Clusters":
+        """Without the origins that hold one of these tags, so that their ids go on."""
+        ids = enumerate(self.ids.tolist())
+        stale = [id for row, id in ids if not keys.isdisjoint(map(tag_key, self.origin(row)))]
+        return replace(self, origins=self.origins | {id: [] for id in stale})
+
+    def limited_to(self, tags: set[str]) -> "Clusters":
+        """Without any other tag. Only a label that held one changes."""
+        labels, tuning = self.labels.copy(), self.tuning.labelling
+        profiles = [[pair for pair in profile if pair[0] in tags] for profile in self.profiles]
+        for row, profile in enumerate(profiles):
+            if not tags.issuperset(self.label_tags(row)):
+                labels[row] = unused(label(profile, tuning), labels)
+        origins = {id: [t for t in origin if t in tags] for id, origin in self.origins.items()}
+        young = [one.limited_to(tags) for one in self.young]
+        return replace(self, labels=labels, profiles=profiles, origins=origins, young=young)
 
     def locate(self, points: Floats) -> tuple[Ints, Floats, Floats]:
         """For each point, the row of the centre that it fits, or -1, and its two best cosines."""
@@ -123,8 +150,11 @@ class Clusters:
         for one in young:
             row = np.searchsorted(clusters.ids, one.cluster)
             profiles[row] = one.profile(tuning.profile_tags)
-            labels[row] = label(profiles[row], tuning)
-        return replace(clusters, young=list(known.values()), labels=labels, profiles=profiles)
+            labels[row] = ""
+            labels[row] = unused(", ".join(one.tags[: one.named]), labels)
+        origins = clusters.origins | {one.cluster: one.origin for one in young if one.origin}
+        young = list(known.values())
+        return replace(clusters, young=young, labels=labels, profiles=profiles, origins=origins)
 
     def _with_id(self, id: int) -> "Clusters":
         row = int(np.searchsorted(self.ids, id))
@@ -142,4 +172,5 @@ class Clusters:
             successors=np.insert(self.successors + (self.successors >= id), id, id),
             changes=[*changes, Change("created", id)],
             parts=self.parts.without_id(id),
+            origins={other + (other >= id): origin for other, origin in self.origins.items()},
         )

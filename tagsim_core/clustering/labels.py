@@ -1,41 +1,104 @@
-"""Names clusters by their distinctive tags."""
+"""Chooses the tags that name a cluster."""
 
+from collections.abc import Container, Iterable, Sequence
+from dataclasses import dataclass
+from itertools import chain, compress, count, islice
 from typing import TypeAlias
 
 import numpy as np
-from scipy.sparse import csr_array
 
-from tagsim_core.arrays import Floats, Ints, entry_rows
-from tagsim_core.kernels.geometry import membership, tally
+from tagsim_core.arrays import Floats
 from tagsim_core.tuning import Labelling
+from tagsim_core.variants import distinct, variant_key
 
 Profile: TypeAlias = list[tuple[str, float]]
-"""A cluster's top tags, with weights that add up to at most 1."""
-
-
-def profiles(
-    documents: csr_array, weights: Floats, groups: Ints, spellings: list[str], tuning: Labelling
-) -> list[Profile]:
-    """Each group's most distinctive tags, with weights that add up to at most 1.
-
-    A tag counts by its share of the group's documents, and more if others hold it less.
-    """
-    count = groups.max() + 1
-    held = (membership(groups, weights, count) @ documents).tocsr()
-    rows = entry_rows(held.indptr)
-    shares = held.data / tally(groups, count, weights)[rows]
-    overall = (weights @ documents)[held.indices] / weights.sum()
-    # With one cluster no tag stands out, and the small constant ranks them by share.
-    scores = shares * (np.log(np.maximum(shares / overall, 1)) + 0.01)
-    scores /= np.bincount(rows, scores)[rows]
-    result = []
-    for start, stop in zip(held.indptr, held.indptr[1:], strict=False):
-        best = start + np.argsort(-scores[start:stop], kind="stable")[: tuning.profile_tags]
-        tags = map(spellings.__getitem__, held.indices[best].tolist())
-        result.append(list(zip(tags, scores[best].tolist(), strict=True)))
-    return result
+"""A cluster's top tags, with falling weights that add up to at most 1. Its label's come first."""
 
 
 def label(profile: Profile, tuning: Labelling) -> str:
-    first = profile[: tuning.label_tags]
-    return ", ".join(tag for tag, weight in first if weight >= tuning.min_weight * first[0][1])
+    """From the weights alone, where the documents are not at hand."""
+    heavy = (tag for tag, weight in profile if weight >= tuning.min_weight * profile[0][1])
+    return ", ".join(islice(distinct(heavy), tuning.label_tags))
+
+
+def label_tags(name: str, profile: Profile) -> list[str]:
+    """A tag may hold a comma, so the label cannot simply be split."""
+    tags = [tag for tag, _ in profile]
+    while tags and not f"{name} (".startswith(f"{', '.join(tags)} ("):
+        tags.pop()
+    return tags
+
+
+def still_listed(origin: list[str], profile: Profile) -> list[str]:
+    return [tag for tag, _ in profile if tag in origin]
+
+
+def unused(name: str, taken: Container[str]) -> str:
+    """With a number, if another cluster has this label."""
+    names = chain([name], (f"{name} ({number})" for number in count(2)))
+    return next(one for one in names if one not in taken) if name else name
+
+
+def led_by(first: Sequence[str], weights: dict[str, float], length: int) -> Profile:
+    """The heaviest tags, with these first. Each of those is raised to the weight of the next."""
+    others = sorted((tag for tag in weights if tag not in first), key=lambda tag: -weights[tag])
+    tags = [*first, *others][:length]
+    own = np.array([weights[tag] for tag in tags])
+    raised = np.maximum.accumulate(own[::-1])[::-1]
+    return list(zip(tags, (raised * own.sum() / raised.sum()).tolist(), strict=True))
+
+
+@dataclass(frozen=True)
+class Candidates:
+    """The tags that are common enough in a cluster to name it, commonest first.
+
+    A label is worth the share of the members that it describes. A tag describes those that hold
+    it, as far as it tells the cluster from others.
+    """
+
+    tags: list[str]
+    describes: Floats
+    """A row for each member and a column for each tag, from 0 to under 1."""
+    weights: Floats
+    """Of the members."""
+
+    def choose(self, old: list[str], anchors: list[str], tuning: Labelling) -> list[str]:
+        """The label's tags, with one of `anchors`: the `old` ones, unless others are far better."""
+        best = self._best([], tuning)
+        if anchors and set(best).isdisjoint(anchors):
+            best = self._best(anchors[:1], tuning)
+        valid = set(old) <= set(self.tags) and len(list(distinct(old))) == len(old)
+        valid &= not anchors or not set(old).isdisjoint(anchors)
+        return old if valid and self._worth(best) < tuning.margin * self._worth(old) else best
+
+    def common(self, tags: list[str], tuning: Labelling) -> list[str]:
+        """Those of these tags that are not far rarer than the best tag, commonest first."""
+        if not self.tags:
+            return []
+        held, best = self.weights @ (self.describes > 0), (self.weights @ self.describes).argmax()
+        enough = held >= tuning.min_origin_share * held[best]
+        return [tag for tag in compress(self.tags, enough) if tag in tags]
+
+    def extended(self, chosen: list[str]) -> Iterable[str]:
+        """These, and then the other tags, without two spellings of one thing."""
+        return distinct([*chosen, *self.tags])
+
+    def _best(self, first: list[str], tuning: Labelling) -> list[str]:
+        """Each next tag is the best for the members that the label does not describe yet."""
+        chosen, describes = list(first), self.describes[:, : tuning.enters_from]
+        alone = self.weights @ describes
+        allowed = alone >= tuning.min_weight * alone.max(initial=0)
+        while len(chosen) < tuning.label_tags and allowed.any():
+            gains = (self.weights * self._missed(chosen)) @ describes
+            column = int(np.where(allowed, gains, -1).argmax())
+            allowed[column] = False
+            if variant_key(self.tags[column]) not in map(variant_key, chosen):
+                chosen.append(self.tags[column])
+        return chosen
+
+    def _missed(self, tags: list[str]) -> Floats:
+        missed: Floats = (1 - self.describes[:, list(map(self.tags.index, tags))]).prod(axis=1)
+        return missed
+
+    def _worth(self, tags: list[str]) -> float:
+        return float(self.weights @ (1 - self._missed(tags)))

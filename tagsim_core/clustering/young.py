@@ -1,15 +1,16 @@
 """Clusters that were founded since the last refit. They have no centre, and go by their tags."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
-from itertools import chain, compress
+from dataclasses import dataclass, field, replace
+from itertools import chain
 
 import numpy as np
 
 from tagsim_core.arrays import Floats, Ints, Places, unsigned
-from tagsim_core.clustering.labels import Profile
+from tagsim_core.clustering.descriptions import Description, commonest
+from tagsim_core.clustering.labels import Candidates, Profile, led_by, still_listed
 from tagsim_core.kernels.jit import kernel
-from tagsim_core.tuning import Founding
+from tagsim_core.tuning import Founding, Labelling
 
 
 @dataclass(frozen=True)
@@ -18,20 +19,53 @@ class Young:
 
     cluster: int
     tags: list[str]
-    """The most distinctive first."""
+    """Those of its label, and then the most distinctive first."""
     counts: list[float]
     """For each tag, the cluster's documents that hold it."""
     shares: list[float]
     """Those as a share of all recent documents that hold it."""
+    named: int = Labelling.label_tags
+    """How many tags its label has."""
+    origin: list[str] = field(default_factory=list)
+    """The tags of its first label that it has had ever since."""
 
     def profile(self, length: int) -> Profile:
-        scores = np.multiply(self.counts, self.shares)
-        return list(zip(self.tags[:length], (scores / scores.sum()).tolist(), strict=False))
+        return led_by(self.tags[: max(self.named, Labelling.label_tags)], self._weights(), length)
+
+    def continues(self, earlier: "Young | None", tuning: Labelling) -> bool:
+        """Whether it is still about what it was about at first."""
+        return not earlier or self._described(tuning).continues(earlier.origin, tuning)
+
+    def labelled(self, earlier: "Young | None", tuning: Labelling) -> "Young":
+        """With a label, which stays what it was `earlier` unless another is clearly better."""
+        description = self._described(tuning)
+        old, origin = (earlier.tags[: earlier.named], earlier.origin) if earlier else ([], [])
+        chosen = description.label(old, origin, tuning)
+        profile = description.profile(chosen, tuning)
+        first = [self.tags.index(tag) for tag, _ in profile]
+        ordered = self._taking(list(dict.fromkeys([*first, *range(len(self.tags))])))
+        return replace(ordered, named=len(chosen), origin=still_listed(origin, profile) or chosen)
 
     def limited_to(self, tags: set[str]) -> "Young":
-        kept = [tag in tags for tag in self.tags]
-        counts, shares = list(compress(self.counts, kept)), list(compress(self.shares, kept))
-        return Young(self.cluster, list(compress(self.tags, kept)), counts, shares)
+        kept = self._taking([place for place, tag in enumerate(self.tags) if tag in tags])
+        named = sum(tag in tags for tag in self.tags[: self.named]) or self.named
+        return replace(kept, named=named, origin=[tag for tag in self.origin if tag in tags])
+
+    def _described(self, tuning: Labelling) -> Description:
+        counts = np.array(self.counts)
+        order = commonest(counts, counts > 1, tuning)
+        # Its documents are not kept, so no two tags are taken to share one.
+        describes = np.diag(np.take(self.shares, order))
+        candidates = Candidates([self.tags[i] for i in order], describes, counts[order])
+        return Description(self._weights(), candidates)
+
+    def _taking(self, places: list[int]) -> "Young":
+        counts, shares = [self.counts[i] for i in places], [self.shares[i] for i in places]
+        return replace(self, tags=[self.tags[i] for i in places], counts=counts, shares=shares)
+
+    def _weights(self) -> dict[str, float]:
+        scores = np.multiply(self.counts, self.shares)
+        return dict(zip(self.tags, (scores / scores.sum()).tolist(), strict=True))
 
 
 class Claims:

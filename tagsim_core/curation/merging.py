@@ -1,6 +1,6 @@
 """A refit sees the parts of merged clusters as clusters. This takes them apart and joins them."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -56,7 +56,7 @@ def joined(
         if owner not in old:  # Its old id was announced as merged, and no id is used again.
             id = released[owner] = len(successors) + len(released)
         heirs |= dict.fromkeys(family, id)
-        rows[id] = _blended(members, fitted) or _emptied(empty, old[owner], counts, fitted)
+        rows[id] = _blended(members) or _emptied(empty, old[owner], counts, fitted)
         if len(family) > 1:
             names = [id if part == owner else part for part in family]
             parts += [(name, id, one.centre) for name, one in zip(names, members, strict=True)]
@@ -76,18 +76,14 @@ def joined(
     return _with_rows(replace(fitted, successors=successors, changes=changes, parts=kept), rows)
 
 
-def _blended(members: list[_Row], clusters: Clusters) -> _Row | None:
-    """The mean of the members, or None if they have no documents."""
+def _blended(members: list[_Row]) -> _Row | None:
+    """The mean of the members, still without a label, or None if they have no documents."""
     if not (mass := sum(member.mass for member in members)):
         return None
     if len(members) == 1:
         return members[0]
-    weights, tuning = Counter[str](), clusters.tuning.labelling
-    for member in members:
-        weights.update({tag: weight * member.mass / mass for tag, weight in member.profile})
-    profile: Profile = list(weights.most_common(tuning.profile_tags))
     centre = np.average([m.centre for m in members], 0, [m.mass for m in members])
-    return _Row(centre, mass, label(profile, tuning), profile)
+    return _Row(centre, mass, "", [])
 
 
 def _emptied(empty: _Row, old: _Row, counts: FrozenCounts, clusters: Clusters) -> _Row:

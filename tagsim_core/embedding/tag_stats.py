@@ -22,6 +22,8 @@ class TagStats:
     prominence: Floats
     """Its count. For a bursting tag, what that would be if it had always come at this rate."""
     bursting: Flags
+    steady: Flags
+    """It comes at its usual rate, in a stream where nearly all tags do."""
     weights: Floats
     """The square root of its inverse document frequency, or 0 if it is ubiquitous."""
 
@@ -34,6 +36,9 @@ class TagStats:
         usual = np.maximum(counts - sightings, 0) * recent / max(documents - recent, 1)
         bursts = bursting(sightings, usual, tuning) & (documents > 2 * recent)
         prominence = np.where(bursts, sightings * documents / recent, counts)
+        calm = documents > 2 * recent and sightings @ bursts <= tuning.calm * sightings.sum()
+        # A tag has gone quiet if its usual rate would be a burst against its present one.
+        steady = calm & (counts >= 1) & ~bursting(usual, sightings, tuning)
 
         rarity = np.sqrt(np.log(np.maximum(documents / np.maximum(counts, 1), 1.1)))
         common = counts >= tuning.ubiquitous * documents
@@ -41,4 +46,4 @@ class TagStats:
         described = sample.documents @ (~common & (counts >= FADED))
         if np.count_nonzero(described) >= max(tuning.min_documents, len(lengths) / 2):
             rarity[common] = 0
-        return cls(prominence, bursts, rarity)
+        return cls(prominence, bursts, steady, rarity)

@@ -125,6 +125,8 @@ class YoungRecord(Struct):
     tags: list[str]
     counts: list[float]
     shares: list[float]
+    named: int = 3
+    origin: list[str] = []
 
 
 class PartsRecord(Struct):
@@ -147,6 +149,7 @@ class ClustersRecord(Struct):
     changes: list[ChangeRecord]
     young: list[YoungRecord]
     parts: PartsRecord = field(default_factory=PartsRecord)
+    origins: dict[int, list[str]] = {}
 
 
 class RulesRecord(Struct):
