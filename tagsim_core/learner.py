@@ -69,7 +69,7 @@ class Learner:
         self.stories = StoryTracker(options) if options.stories else None
         self.sharing: SharedStories | None = None
         self._next_story = 1
-        self.curation = Curation()
+        self.curation, self._next_ruled = Curation(), self.corpus.ruled
         self.schedule = Schedule(self.corpus, self.model)
         self._founder = Founder(self.corpus, self.model.clusters)
         self.adopt(self.model)
@@ -324,7 +324,9 @@ class Learner:
         return finish
 
     def _ruled(self, rules: TagRules) -> Ruled:
-        ruled = self.corpus.ruled if rules == self.corpus.ruled.rules else Ruled(self.corpus, rules)
+        """The view for a refit is kept for its model, because it has searched all documents."""
+        known = (ruled for ruled in (self.corpus.ruled, self._next_ruled) if ruled.rules == rules)
+        self._next_ruled = ruled = next(known, None) or Ruled(self.corpus, rules)
         ruled.update()
         return ruled
 

@@ -23,14 +23,14 @@ def variant_key(tag: str) -> str:
 
     >>> variant_key("SQLite Utils") == variant_key("sqlite-util") == variant_key("sqliteutils")
     True
-    >>> len({variant_key(tag) for tag in ["c", "c++", "c#", "cs", "css"]})
-    5
+    >>> len({variant_key(tag) for tag in ["c", "c++", "c#", "cs", "css", "model", "model s"]})
+    7
     """
     key = tag_key(tag)
     if not any(map(str.isalpha, key)):  # 1.5 is not 15.
         return key
-    key = _SEPARATORS.sub("", key)
-    if key in _NOT_PLURAL:
+    key, ends_in_letter = _SEPARATORS.sub("", key), key.endswith((" s", "-s", "_s"))
+    if key in _NOT_PLURAL or ends_in_letter:
         return key
     return _FINAL_Y.sub("i", _ENDINGS.sub("", _PLURAL.sub("", key)))
 
