@@ -118,7 +118,8 @@ def test_trying_a_tag_set(visit, service):
 
 def test_typed_tags_are_read_kindly_and_unknown_ones_are_named(visit, service):
     clusters = service.get("/api/clusters")
-    clusters[0]["tags"].append({"tag": "made-of::rock"})
+    clusters[0]["tags"].append({"tag": "sound::rock", "weight": 0.01})
+    clusters[1]["tags"].append({"tag": "made-of::rock", "weight": 0.3})
     page = visit(service.url, {"**/api/clusters": answer(clusters)})
     verdict, field = page.locator("#verdict"), page.locator("#trial-tags")
     for text, topic in [

@@ -20,8 +20,9 @@ export const typed = (tags) => tags.map(written).join(", ");
 export function reread(text, { clusters }) {
   const named = clusters.find(({ name }) => name && tagKey(name) === tagKey(text));
   if (named) return named.tags.slice(0, 3).map(({ tag }) => tag);
-  const main = clusters.flatMap(({ tags }) => tags.map(({ tag }) => tag));
-  const whole = (word) => main.find((tag) => tagKey(shortTag(tag)) === tagKey(word));
+  // Tags may share their last part, and the map prints the one that weighs most.
+  const main = clusters.flatMap(({ tags }) => tags).sort((a, b) => b.weight - a.weight);
+  const whole = (word) => main.find(({ tag }) => tagKey(shortTag(tag)) === tagKey(word))?.tag;
   if (whole(text) || holding(text).length) return whole(text) ?? text;
   return text.split(/\s+/).map((word) => whole(word) ?? word);
 }
