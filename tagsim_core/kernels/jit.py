@@ -11,7 +11,7 @@ from functools import partial
 from typing import Any, TypeVar, cast
 
 import numba
-from numba.core.runtime import rtsys
+from numba.core.runtime.nrt import rtsys
 from xxhash import xxh3_64_hexdigest, xxh3_128_digest
 
 Function = TypeVar("Function", bound=Callable[..., Any])
