@@ -30,7 +30,7 @@ def kernel(function: Function) -> Function:
 
 def _load(cache: Any, signature: object, context: object) -> object:
     """Numba's own would first import its whole compiler, a fifth of a short run's time."""
-    rtsys.initialize(context)  # type: ignore[no-untyped-call]
+    rtsys.initialize(context)
     return cache._load_overload(signature, context)
 
 
