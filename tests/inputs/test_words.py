@@ -74,3 +74,13 @@ def test_debeziums_placeholder_gives_no_words():
 
 def test_entities_are_read_however_long():
     assert text_tags(f"caf&eacute; &amp; &#{'1' * 5000}; bread") == ["café", "bread"]
+
+
+@pytest.mark.parametrize("name", ["text", "body", "tags", "schema"])
+def test_records_are_read_alike_once_their_text_was_seen(name):
+    odd = [{"id": "list", "text": ["Rye", "Breads"]}, {"id": "none", "tags": "a,b", "text": None}]
+    values = [json.dumps(one).replace('"text"', f'"{name}"').encode() for one in RECORDS + odd]
+    decoder = Decoder(InputOptions(text_field=name))
+    first, second = (decoder.decode(values, [], str) for _ in range(2))
+    assert bool(decoder.mapping.plain_names) == (name in ("text", "body"))
+    assert (encode_records(second), second.rejections) == (encode_records(first), first.rejections)

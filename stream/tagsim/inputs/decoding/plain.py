@@ -45,6 +45,8 @@ class _Sent(msgspec.Struct, gc=False, omit_defaults=True, tag_field="tagsim", ta
 
 _UNREAD = _Record(tags=msgspec.Raw())
 _NAMES = ("id", "tags", "time", "deleted")
+RESERVED = frozenset(_Record.__struct_fields__)
+"""A text under one of these names is not read here."""
 
 
 @cache
@@ -52,7 +54,9 @@ def _decoder(names: tuple[str, ...]) -> Callable[[bytes], Any]:
     if names == _NAMES:
         return msgspec.json.Decoder(_Record).decode
     fields = [(field.name, field.type, field.default) for field in msgspec.structs.fields(_Record)]
-    rename = dict(zip(_NAMES, names, strict=True))
+    rename = dict(zip((*_NAMES, "text"), names, strict=False))
+    if "text" in rename:
+        fields.append(("text", str | None, None))
     # A record that has a plain name after all must fail, and be read on its own.
     replaced = {f"plain_{name}": name for name in _NAMES if name not in names}
     fields += [(field, None, None) for field in replaced]
@@ -65,7 +69,7 @@ def plain_draft(
 ) -> tuple[Draft, list[int]]:
     """A draft of the records that are plain, and the rows of the others, which are left empty.
 
-    `names` are those of the id, the tags, the time and the deletion.
+    `names` are those of the id, the tags, the time, the deletion and perhaps a text.
     """
     from tagsim.inputs.decoding.tag_arrays import (
         TagArrays,  # Other readers need not wait for Numba.
@@ -77,6 +81,7 @@ def plain_draft(
     authors: list[object] = []
     words: list[object] = []
     kept: list[object] = []
+    texts: list[object] = []
     others: list[int] = []
     tags = TagArrays()
     for start in range(0, len(values), BLOCK):
@@ -90,7 +95,10 @@ def plain_draft(
         authors += [record.tagsim_author for record in records]
         words += [record.tagsim_words for record in records]
         kept += [record.tagsim_fields for record in records]
+        if len(names) > len(_NAMES):
+            texts += [getattr(record, "text", "") for record in records]
     draft = Draft(len(ids), ids, times=times, deleted=deleted, numbered=tags.sets())
+    draft.texts = texts or None
     if any(authors):
         draft.authors, draft.deleted_authors = authors, authors.copy()
     if any(words):

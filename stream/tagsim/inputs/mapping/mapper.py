@@ -7,6 +7,7 @@ from functools import cache, partial
 from itertools import compress
 from operator import not_
 
+from tagsim.inputs.decoding.plain import RESERVED
 from tagsim.inputs.draft import Draft
 from tagsim.inputs.mapping.ids import key_id
 from tagsim.inputs.mapping.paths import Column, compile_path, has_path, last_name, truths
@@ -55,9 +56,11 @@ def _after_plain(usual: Fields) -> Fields:
     )
 
 
-def _simple_names(fields: Fields | None) -> tuple[str, ...] | None:
+def _simple_names(fields: Fields | None, text: tuple[str, ...]) -> tuple[str, ...] | None:
     names = (*fields.id, *fields.tags, fields.time or "", fields.deleted or "") if fields else ()
-    return names if len(names) == 4 and all(map(str.isidentifier, names)) else None
+    if len(names) != 4 or len(text) > 1 or not RESERVED.union(names).isdisjoint(text):
+        return None
+    return names + text if all(map(str.isidentifier, names + text)) else None
 
 
 class Mapping:
@@ -75,17 +78,27 @@ class Mapping:
         self._usual = usual and named_fields(inputs, usual)
         self.records = inputs.records_field or source.records
         self._shapes = [self._with_options(shape) for shape in source.shapes]
-        is_plain = tuple(self._shapes) == plain.shapes and not self.records
-        self.plain_names = _simple_names(usual or PLAIN.shapes[0].fields) if is_plain else None
-        """Of the id, tags, time and deletion, if records differ from plain ones in no more."""
+        # The shape that the options give if they name at most a text.
+        texted = Shape(fields=replace(plain.shapes[0].fields or Fields(), text=inputs.text_field))
+        is_plain = self._shapes == [texted] and source is plain and not self.records
+        names = _simple_names(usual or PLAIN.shapes[0].fields, inputs.text_field)
+        self._plain_names = names if is_plain else None
         self._shapes.insert(0, SENT)
         self._id_names = [last_name(path) for path in inputs.id_field]
         # A mistyped path is reported now, not when a record first needs it.
         self.draft([])
         for shape in self._shapes:
             self._shaped(shape, [])
-        if self.plain_names:
+        if self._plain_names and not inputs.text_field:
             self.fields, self.unseen = usual or PLAIN.shapes[0].fields, []
+
+    @property
+    def plain_names(self) -> tuple[str, ...] | None:
+        """Of the id, tags, time, deletion and any text, if records are plain but for those.
+
+        Records are mapped one by one until the text's field has been seen.
+        """
+        return None if self.unseen else self._plain_names
 
     def _with_options(self, shape: Shape) -> Shape:
         if shape.fixed or not shape.fields:
