@@ -27,6 +27,7 @@ from tagsim_core.kernels.geometry import tally
 from tagsim_core.kernels.incidence import incidence
 from tagsim_core.model import Model
 from tagsim_core.options import Options
+from tagsim_core.words import Words
 
 
 @dataclass(frozen=True)
@@ -68,6 +69,7 @@ class _Placed(NamedTuple):
     groups: Ints
     """The id of the cluster, or of the part of one, whose centre each went into."""
     steady_tags: Flags
+    keywords: Flags
 
 
 def refit(evidence: Evidence) -> Model:
@@ -135,14 +137,16 @@ def _fitted(evidence: Evidence, fixed: Ints) -> tuple[Model, _Placed | None]:
     )
     model = Model(previous.number + 1, evidence.seen, space, clusters)
     steady = tally(rows[stats.steady], len(space.tags)) > 0
-    return model, _Placed(documents, cloud, looked_up(lineage.ids, lineage.rows), steady)
+    keywords = _keywords(documents, sample.words and sample.words.take(placed))
+    return model, _Placed(documents, cloud, looked_up(lineage.ids, lineage.rows), steady, keywords)
 
 
 def _named(model: Model, previous: Clusters, placed: _Placed, curation: Curation) -> Clusters:
     clusters, space = model.clusters, model.space
     members, tuning = _members(clusters, placed), clusters.tuning.labelling
+    weights, count = placed.cloud.weights, len(clusters.ids)
     descriptions = describe(
-        placed.documents, placed.cloud.weights, members, len(clusters.ids), space.tags, tuning
+        placed.documents, weights, members, count, space.tags, placed.keywords, tuning
     )
     # If a cluster's first tags come as often as ever, only a border can have moved, and revisions
     # follow that. A new id would move all its other documents too.
@@ -159,6 +163,14 @@ def _members(clusters: Clusters, placed: _Placed) -> Ints:
     rows = clusters.locate(placed.cloud.points)[0]
     groups = found_at(clusters.ids, looked_up(clusters.successors, placed.groups))
     return np.where(looked_up(tally(rows, len(clusters.ids)) == 0, groups, False), groups, rows)
+
+
+def _keywords(documents: csr_array, words: Words | None) -> Flags:
+    """The tags that may be no more than keywords. A document that has words has tags of its own."""
+    if not words:
+        return np.zeros(documents.shape[1], bool)
+    keywords: Flags = (np.diff(words.bounds) > 0) @ documents == 0
+    return keywords
 
 
 def _earlier(evidence: Evidence, stats: TagStats) -> Earlier:

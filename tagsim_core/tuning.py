@@ -64,7 +64,7 @@ class Smoothing:
 class Text:
     """How the words of tagged documents count. A word's agreement with the tags is from 0 to 1."""
 
-    share: float = 1.0
+    share: float = 1.2
     """The most that a document's words add to its point, against the length of its tags' sum."""
     doubt: float = 0.5
     """Words whose sum is much shorter than this add little."""
@@ -80,8 +80,10 @@ class Text:
 class Encoding:
     """How far tags lean on their pretrained embeddings."""
 
-    trusted_count: float = 1.5
+    trusted_counts: tuple[float, float] = 15, 1.5
     """A tag with this count lies halfway between its own vector and what its embedding predicts."""
+    taught_shares: tuple[float, float] = 0.2, 0.45
+    """Those hold where these shares of all tag uses are thin. Thin tags teach little."""
     ridge: float = 5
     stretch: float = 2
     """Makes up for how a ridge regression draws its predictions towards the mean."""
@@ -251,6 +253,8 @@ class Labelling:
     """A tag of one document names only a cluster of which that document is this share."""
     overlap: float = 0.7
     """Once a member holds a label's most telling tag, further tags count this much less for it."""
+    keyword_worth: float = 0.25
+    """Against a tag, for a keyword that stands in for the tags of untagged documents."""
     margin: float = 1.3
     """A label changes for one that is worth so many times as much."""
     min_origin_share: float = 0.25

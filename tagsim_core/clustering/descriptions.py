@@ -49,9 +49,13 @@ def describe(
     groups: Ints,
     count: int,
     spellings: list[str],
+    keywords: Flags,
     tuning: Labelling,
 ) -> list[Description]:
-    """One for each group. A tag weighs its share of the group, and more if others hold it less."""
+    """One for each group. A tag weighs its share of the group, and more if others hold it less.
+
+    Labels prefer other tags to the `keywords`, which stand in for the tags of untagged documents.
+    """
     held = (membership(groups, weights, count) @ documents).tocsr()
     holders = (membership(groups, np.ones(len(groups)), count) @ documents).tocsr()
     held.sort_indices()
@@ -63,6 +67,7 @@ def describe(
     lifts = np.log(np.maximum(shares / overall, 1)) + 0.01
     scores = shares * lifts / np.bincount(rows, shares * lifts)[rows]
     telling = lifts * shares / (shares + _elsewhere(shares, held.indices))
+    telling[keywords[held.indices]] *= tuning.keyword_worth
 
     runs = list(map(np.arange, held.indptr, held.indptr[1:]))
     usual = (holders.data > 1) | (shares >= tuning.usual_share)

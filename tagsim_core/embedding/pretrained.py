@@ -38,7 +38,11 @@ def leaning(
     mean = np.average(embeddings, 0, read * np.sqrt(counts)).astype(np.float32)
     embeddings = unit(embeddings - mean) * read[:, None]
 
-    trust = (placed * counts / (counts + tuning.trusted_count)).astype(np.float32)
+    thin = read * tuning.thin_count / (tuning.thin_count + counts)
+    # A tag without an embedding teaches the regression nothing, however common it is.
+    untaught = 1 - (read - thin) @ counts / counts.sum()
+    trusted = np.interp(untaught, tuning.taught_shares, tuning.trusted_counts)
+    trust = (placed * counts / (counts + trusted)).astype(np.float32)
     slopes, offset = _regression(embeddings, own, trust * read, tuning)
     doubt = (read * (1 - trust))[:, None]
     own = (1 - doubt) * own + doubt * (embeddings @ slopes + offset)
@@ -46,7 +50,6 @@ def leaning(
     sums = unit(points(embeddings))
     axes = main_axes(sums - sums.mean(axis=0), tuning.directions)
     axes /= np.sqrt(np.average(lengths(embeddings @ axes) ** 2, 0, counts * read) + TINY)
-    thin = read * tuning.thin_count / (tuning.thin_count + counts)
     most = np.interp(thin @ counts / counts.sum(), tuning.thin_shares, tuning.leanings)
     lean = (most * thin).astype(np.float32)[:, None]
     vectors = np.hstack([np.sqrt(1 - lean) * own, np.sqrt(lean) * (embeddings @ axes)])

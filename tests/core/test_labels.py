@@ -34,7 +34,9 @@ def refitted(*groups, previous=NONE, kept=(), **fields):
         profiles=[[]] * count,
         successors=ids,
     )
-    descriptions = describe(matrix, np.ones(len(sets)), rows, count, tags, Labelling())
+    descriptions = describe(
+        matrix, np.ones(len(sets)), rows, count, tags, np.zeros(len(tags), bool), Labelling()
+    )
     return named(replace(fitted, **fields), previous, descriptions, kept)
 
 

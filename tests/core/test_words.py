@@ -92,3 +92,10 @@ def test_the_stored_hashes_never_change():
         word_hashes(["bread", "#Bread", "straße", "STRASSE"]).tolist()
         == [2020643992] * 2 + [18345755] * 2
     )
+
+
+def test_labels_prefer_tags_to_the_keywords_of_untagged_documents():
+    tags = [[] if n % 2 else own for n, own in enumerate(TAGS)]
+    model = TagSetKMeans(k=3).fit(tags, words=WORDS)
+    assert "guitarword" in model.model.tags
+    assert "word" not in str(model.labels)
