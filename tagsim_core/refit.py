@@ -76,14 +76,15 @@ def refit(evidence: Evidence) -> Model:
     """Pure, and safe to run in another thread while the learner goes on. It can take seconds."""
     previous, curation = evidence.previous, evidence.curation
     separate = replace(previous, clusters=apart(previous.clusters))
-    # A part that is to be a cluster again must keep its documents too.
-    fixed = np.isin(separate.ids, [*curation.fixed, *previous.clusters.parts.ids])
-    model, placed = _fitted(replace(evidence, previous=separate), np.flatnonzero(fixed))
+    # A part that is to be a cluster again must keep its documents too, and its owner its id.
+    fixed = curation.fixed.union(previous.clusters.parts.ids.tolist())
+    rows = np.flatnonzero(np.isin(separate.ids, list(fixed)))
+    model, placed = _fitted(replace(evidence, previous=separate), rows)
     clusters = joined(model.clusters, previous.clusters, curation, evidence.counts)
     if placed:
         ruled = previous.rules.differences(curation.tag_rules)
         earlier = previous.clusters.restarted(ruled)
-        clusters = _named(replace(model, clusters=clusters), earlier, placed, curation)
+        clusters = _named(replace(model, clusters=clusters), earlier, placed, fixed)
     return replace(model, clusters=clusters, rules=curation.tag_rules)
 
 
@@ -141,7 +142,7 @@ def _fitted(evidence: Evidence, fixed: Ints) -> tuple[Model, _Placed | None]:
     return model, _Placed(documents, cloud, looked_up(lineage.ids, lineage.rows), steady, keywords)
 
 
-def _named(model: Model, previous: Clusters, placed: _Placed, curation: Curation) -> Clusters:
+def _named(model: Model, previous: Clusters, placed: _Placed, fixed: set[int]) -> Clusters:
     clusters, space = model.clusters, model.space
     members, tuning = _members(clusters, placed), clusters.tuning.labelling
     weights, count = placed.cloud.weights, len(clusters.ids)
@@ -150,7 +151,7 @@ def _named(model: Model, previous: Clusters, placed: _Placed, curation: Curation
     )
     # If a cluster's first tags come as often as ever, only a border can have moved, and revisions
     # follow that. A new id would move all its other documents too.
-    kept = curation.fixed | {
+    kept = fixed | {
         id
         for row, id in enumerate(previous.ids.tolist())
         if looked_up(placed.steady_tags, space.vocabulary.find(previous.origin(row)), False).all()

@@ -173,6 +173,18 @@ def test_merged_clusters_stay_merged_until_that_is_undone(options):
     assert not learner.curation.merges
 
 
+def test_a_small_cluster_keeps_its_id_when_a_large_one_leaves_it_again():
+    learner = trained(topical(3000, ["bread"] * 30 + ["python"] * 5 + ["guitar"]), k=3)
+    bread, guitar = home(learner, "bread"), home(learner, "guitar")
+    edit(learner, "describe", guitar, "Music")
+    edit(learner, "merge", bread, into=guitar)
+    feed(learner, topical(100, ["bread"], 3000))
+    edit(learner, "unmerge", bread)
+    assert events(learner) == {("split", 3, guitar)}
+    feed(learner, topical(100, ["bread"], 3100))
+    assert (home(learner, "guitar"), learner.curation.names) == (guitar, {guitar: "Music"})
+
+
 def mixed(count, start, topics=("bread", "guitar")):
     rng, tags = random.Random(start), [f"{topic}{n}" for topic in topics for n in range(8)]
     return [{"id": f"d{n}", "tags": rng.sample(tags, 4)} for n in range(start, start + count)]
