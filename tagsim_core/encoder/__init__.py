@@ -1,1 +1,1 @@
-"""Pretrained sentence encoders. This is the only part of the core that reads files."""
+"""Pretrained sentence encoders: finding one, running it, and keeping what it gave."""
