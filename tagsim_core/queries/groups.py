@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import islice
 
 import numpy as np
 
@@ -10,6 +11,7 @@ from tagsim_core.arrays import Floats, Ints
 from tagsim_core.kernels.geometry import unit
 from tagsim_core.model import Model
 from tagsim_core.queries.summary import Cluster
+from tagsim_core.variants import distinct
 
 # Each cluster is linked to this many or this share of the others, if they are similar enough.
 NEIGHBOURS, NEIGHBOUR_SHARE, MIN_SIMILARITY = 5, 0.2, 0.1
@@ -77,6 +79,7 @@ def _label(clusters: Sequence[Cluster]) -> str:
         for cluster in clusters:
             described = any(tag.tag in chosen for tag in cluster.tags[:LABEL_TAGS])
             share = (cluster.weight + 1) * (0.1 if described else 1)
-            scores.update({t.tag: share * t.weight for t in cluster.tags if t.tag not in chosen})
-        chosen += [tag for tag, _ in scores.most_common(1)]
+            scores.update({tag.tag: share * tag.weight for tag in cluster.tags})
+        ranked = distinct([*chosen, *(tag for tag, _ in scores.most_common())])
+        chosen = list(islice(ranked, len(chosen) + 1))
     return ", ".join(chosen)

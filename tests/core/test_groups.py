@@ -1,8 +1,10 @@
 import numpy as np
 import pytest
 
+from tagsim_core.clustering.clusters import Clusters
+from tagsim_core.model import Model
 from tagsim_core.queries.groups import grouped
-from tagsim_core.queries.summary import summarise
+from tagsim_core.queries.summary import Cluster, WeightedTag, summarise
 from tests.support.topics import Stream
 
 
@@ -34,3 +36,12 @@ def test_few_clusters_are_each_a_group(tag_sets):
     stream = Stream()
     stream.feed(tag_sets)
     assert [len(group.clusters) for group in groups_of(stream)] == [1] * len(tag_sets)
+
+
+def test_a_group_has_one_spelling_of_each_thing():
+    model = Model(clusters=Clusters(ids=np.arange(2), centres=np.ones((2, 1), np.float32)))
+    tags = [
+        [WeightedTag(a, 0.6), WeightedTag(b, 0.4)] for a, b in [("cat", "pet"), ("cats", "vet")]
+    ]
+    clusters = [Cluster(id, "", 9, 9, 1, tags[id], None, False) for id in range(2)]
+    assert [group.label for group in grouped(model, clusters)] == ["cat, vet, pet"]

@@ -40,6 +40,14 @@ def test_tags_count_as_evidence():
     assert [cluster.label for cluster in answer.clusters] == ["C", "go"]
 
 
+@pytest.mark.parametrize("tag", ["sqliteutils", "sqlite-utils", "SQLite_util"])
+def test_a_label_has_one_spelling_of_each_thing(tag):
+    results = [{"text": f"sqlite utils, {word}", "tags": [tag]} for word in ("cli", "api", "docs")]
+    results += [{"text": "guitar amp"}] * 2
+    assert cluster_results(results).clusters[0].label == "sqlite utils"
+    assert cluster_results(results, method="apriori").clusters[0].label == "sqlite utils"
+
+
 def test_labels_are_phrases_as_they_were_written():
     texts = [
         "Iwo Jima in World War II",

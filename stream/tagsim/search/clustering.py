@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from tagsim.search.labels import labels
+from tagsim.search.labels import labels, set_label
 from tagsim.search.queries import by_query
 from tagsim.search.records import Answer, Hit, Result, ResultCluster, Settings, converted
 from tagsim.search.terms import MAX_TAGS, Terms, readable
@@ -130,5 +130,5 @@ def _by_keyword_sets(terms: Terms, settings: Settings) -> list[tuple[str, Ints]]
     columns = np.flatnonzero((terms.query == 0) & ~terms.numbers)
     clusters = frequent_set_clusters(terms.counts[:, columns], settings.min_support or 3)
     return [
-        (" ".join(terms.word(columns[k]) for k in keywords), rows) for keywords, rows in clusters
+        (set_label([terms.word(columns[k]) for k in keywords]), rows) for keywords, rows in clusters
     ]

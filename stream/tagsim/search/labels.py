@@ -1,6 +1,7 @@
 """Names for clusters, in the results' own words."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from itertools import combinations, islice, permutations
 
 import numpy as np
 from scipy.sparse import hstack
@@ -8,6 +9,7 @@ from scipy.sparse import hstack
 from tagsim.search.terms import Terms
 from tagsim_core.arrays import Ints
 from tagsim_core.search.naming import telling_terms
+from tagsim_core.variants import distinct, variant_key
 
 MAX_TERMS = 3
 MAX_WORDS = 3
@@ -25,6 +27,12 @@ def labels(terms: Terms, clusters: Sequence[Ints]) -> list[str]:
     return [_label(terms, columns) for columns in telling_terms(counts, clusters, appeal)]
 
 
+def set_label(keywords: list[str]) -> str:
+    """Without a keyword that spells another one, or two others, in another way."""
+    pairs = {variant_key(" ".join(pair)) for pair in permutations(keywords, 2)}
+    return " ".join(word for word in distinct(keywords) if variant_key(word) not in pairs)
+
+
 def _label(terms: Terms, columns: Ints) -> str:
     """The first few terms that repeat no word. Phrases that overlap are joined into one."""
     parts: list[dict[int, str]] = []
@@ -39,7 +47,18 @@ def _label(terms: Terms, columns: Ints) -> str:
                 parts[touched[0]] = part | term
             elif new[-1] == known[0]:
                 parts[touched[0]] = term | part
-    return ", ".join(" ".join(part.values()) for part in parts[:MAX_TERMS])
+    return ", ".join(islice(_unrepeated([list(part.values()) for part in parts]), MAX_TERMS))
+
+
+def _unrepeated(parts: list[list[str]]) -> Iterator[str]:
+    """Without those that spell an earlier one's words in another way, as a tag often does."""
+    seen: set[str] = set()
+    for words in parts:
+        spans = combinations(range(len(words) + 1), 2)
+        keys = {variant_key(" ".join(words[start:stop])) for start, stop in spans}
+        if seen.isdisjoint(keys):
+            seen |= keys
+            yield " ".join(words)
 
 
 def _spellings(terms: Terms, column: int) -> dict[int, str]:
