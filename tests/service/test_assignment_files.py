@@ -15,6 +15,7 @@ from tagsim_core import TagSetKMeans
 from tagsim_core.model import Assignments
 from tagsim_core.texts import Texts
 from tests.support.documents import topical
+from tests.support.english import with_texts
 from tests.support.processes import run, write_lines
 from tests.support.tables import read
 
@@ -92,6 +93,17 @@ def test_assign_repeats_the_final_model_and_changes_nothing(trained, tmp_path):
     )
     assert again == first
     assert on_disk(trained) == before
+
+
+def test_the_words_of_tagged_documents_count_in_the_table(tmp_path):
+    source = write_lines(tmp_path / "in.jsonl", with_texts(600))
+    flags = ["--text-field", "text", "--state", tmp_path / "state", "-o", tmp_path / "o.jsonl"]
+    run("cluster", source, "--k", 3, *flags)
+    first = read(tmp_path / "o.jsonl")
+    assert len({row["cluster"] for row in first}) == 3
+    assert [row["cluster"] for row in first] == [row["cluster"] for row in first[:3]] * 200
+    run("assign", source, *flags)
+    assert read(tmp_path / "o.jsonl") == first
 
 
 def test_a_service_and_its_folder_assign_alike_and_learn_nothing(trained, tmp_path, embed):

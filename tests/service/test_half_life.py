@@ -3,7 +3,6 @@ import pytest
 from click.testing import CliRunner
 
 from tagsim.commands.options import model_options
-from tagsim.files.run import covering
 
 
 @pytest.mark.parametrize(
@@ -18,6 +17,6 @@ def test_only_the_default_half_life_is_stretched_over_a_long_file(flags, env, le
     @click.command()
     @model_options
     def command(options):
-        print(covering(options, 2_000_000).half_life.length)
+        print(options.covering(2_000_000).half_life.length)
 
     assert float(CliRunner().invoke(command, flags, env=env).output) == length

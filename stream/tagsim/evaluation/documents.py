@@ -8,7 +8,6 @@ from typing import TypeAlias
 import numpy as np
 
 from tagsim.errors import TagsimError
-from tagsim.files.run import covering
 from tagsim.inputs.batching import BATCH_SIZE
 from tagsim_core.arrays import Ints
 from tagsim_core.documents import Documents
@@ -83,7 +82,7 @@ def score_by_hidden_tags(documents: Documents, options: Options) -> list[Scores]
 
 def _assignments(documents: Documents, options: Options) -> dict[str, tuple[Ints, Ints | None]]:
     """Each document's cluster and story: as it left the stream, and in hindsight."""
-    driver = Driver(Learner(covering(options, len(documents))))
+    driver = Driver(Learner(options.covering(len(documents))))
     batches = [documents.part(at, at + BATCH_SIZE) for at in range(0, len(documents), BATCH_SIZE)]
     outputs = (output for batch in batches for output in driver.feed(dated(batch, time.time())))
     emitted = [output for output in outputs if isinstance(output, Assignments)]

@@ -15,7 +15,7 @@ from tagsim.batch import Batch
 from tagsim.files.assignments import Answers, open_assignments
 from tagsim.files.output_files import can_be_read_again, is_terminal
 from tagsim.files.progress import Tally
-from tagsim.files.run import Run, covering
+from tagsim.files.run import Run
 from tagsim.files.table_files import open_text
 from tagsim.inputs.options import InputOptions
 from tagsim.inputs.validation.renaming import renaming
@@ -62,7 +62,7 @@ class ClusterJob:
             options = self.options
             if not stream:
                 remembered = min(head.documents, options.max_documents)
-                options = covering(options, remembered + tally.documents)
+                options = options.covering(remembered + tally.documents)
             state = (
                 complete(State.recover(store, head, options)) if store else State(Learner(options))
             )

@@ -17,21 +17,11 @@ from tagsim.worker.leader import Leader
 from tagsim.worker.revising import add_revisions
 from tagsim.worker.role import assign
 from tagsim_core.engine.by_count import ByCount
-from tagsim_core.options import HalfLife, Options
 from tagsim_core.revisions import Reviser
 from tagsim_core.stories.given import GivenStories
 from tagsim_core.texts import Texts
 
 REVISED_AT_ONCE = 50_000
-
-
-def covering(options: Options, documents: int) -> Options:
-    """Options under which the last model still describes the start of a file this long."""
-    half_life = options.half_life
-    if half_life and half_life is Options.half_life:  # Not one that a user chose.
-        half_life = HalfLife(max(half_life.length, documents))
-    remembered = max(options.max_documents, documents)
-    return replace(options, half_life=half_life, max_documents=remembered)
 
 
 @dataclass(frozen=True)
@@ -78,7 +68,7 @@ class Run:
         await quiet._learn(leader, batches)
         await leader.refit_thoroughly()
         await quiet._commit(leader, Commit())
-        found = [learner.predict(batch.documents.tags) for batch in batches]
+        found = [learner.predict(batch.documents.content) for batch in batches]
         if batches and self._is_heard:  # So that the sizes are those of the output.
             learner.reassign(np.concatenate([batch.documents.keys for batch in batches]))
         if self.store:
