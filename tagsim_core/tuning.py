@@ -69,7 +69,7 @@ class Text:
     doubt: float = 0.5
     """Words whose sum is much shorter than this add little."""
     min_agreement: float = 0.02
-    prior_documents: float = 8
+    prior_documents: float = 3
     """A word on so many documents is trusted half as much as its agreement suggests."""
     useful_agreement: tuple[float, float] = 0.02, 0.1
     """Text is ignored up to the first mean agreement, and counts fully from the second."""
@@ -93,8 +93,11 @@ class Encoding:
     thin_shares: tuple[float, float] = 0.6, 0.8
     leanings: tuple[float, float] = 0.4, 0.7
     """A tag never seen is this much its embedding, where those shares of all tag uses are thin."""
-    live_tags: int = 3000
-    """A service's refit encodes so many new tags, and leaves the rarer ones to the next."""
+    live_tags: tuple[int, int] = 400, 3000
+    """A service's refit encodes half as many new tags as are done, within these bounds.
+
+    Documents wait for the first refits, but only for seconds.
+    """
 
 
 class Effort(NamedTuple):

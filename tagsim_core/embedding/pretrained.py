@@ -29,7 +29,8 @@ def leaning(
     encoder, tuning, own = load_encoder(options.encoder), options.tuning.encoding, space.vectors
     cache = tag_cache(encoder.digest)
     new = cache.missing(space.tags)
-    room = tuning.live_tags if options.live else len(new)
+    done = len(space.tags) - len(new)
+    room = int(np.clip(done // 2, *tuning.live_tags)) if options.live else len(new)
     cache.add(new[:room], encoder)
     embeddings = cache.vectors(space.tags, encoder.width)
     read, placed = lengths(embeddings) > 0.5, lengths(own) > 0.5

@@ -65,7 +65,7 @@ def test_a_service_encodes_beside_its_loop_and_keeps_both_views(embed, minilm, e
 
 
 async def test_a_service_refits_until_it_has_encoded_every_tag(minilm, encoded):
-    options = Options(k=3, encoder=minilm, tuning=Tuning(encoding=Encoding(live_tags=5)))
+    options = Options(k=3, encoder=minilm, tuning=Tuning(encoding=Encoding(live_tags=(5, 5))))
     worker = Worker(options, InputOptions(), 60, ManualClock(), Metrics())
     async with running(worker, await worker.leader(MemoryStore(Memory()), alone=True)) as session:
         await session.post(english(90))
