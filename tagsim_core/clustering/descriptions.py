@@ -13,6 +13,9 @@ from tagsim_core.kernels.geometry import TINY, membership, tally
 from tagsim_core.tuning import Labelling
 from tagsim_core.variants import distinct
 
+# With one cluster no tag stands out, and this ranks them by share.
+MIN_LIFT = 0.01
+
 
 @dataclass(frozen=True)
 class Description:
@@ -63,11 +66,10 @@ def describe(
     rows = entry_rows(held.indptr)
     shares = held.data / tally(groups, count, weights)[rows]
     overall = (weights @ documents)[held.indices] / weights.sum()
-    # With one cluster no tag stands out, and the small constant ranks them by share.
-    lifts = np.log(np.maximum(shares / overall, 1)) + 0.01
-    scores = shares * lifts / np.bincount(rows, shares * lifts)[rows]
-    telling = lifts * shares / (shares + _elsewhere(shares, held.indices))
-    telling[keywords[held.indices]] *= tuning.keyword_worth
+    lifts = np.log(np.maximum(shares / overall, 1))
+    scores = shares * (lifts + MIN_LIFT)
+    scores /= np.bincount(rows, scores)[rows]
+    telling = (np.sqrt(lifts) + MIN_LIFT) * shares / (shares + _elsewhere(shares, held.indices))
 
     runs = list(map(np.arange, held.indptr, held.indptr[1:]))
     usual = (holders.data > 1) | (shares >= tuning.usual_share)
