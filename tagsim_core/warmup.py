@@ -8,7 +8,7 @@ from tagsim_core.clustering.young import Young
 from tagsim_core.documents import Documents
 from tagsim_core.driver import Driver
 from tagsim_core.kernels.lines import side_by_side
-from tagsim_core.kernels.nearest import SKETCH_WIDTH, rows_holding, sketched_cosines
+from tagsim_core.kernels.nearest import SKETCH_WIDTH, places_of, sketched_cosines
 from tagsim_core.kernels.string_table import StringTable
 from tagsim_core.learner import Learner
 from tagsim_core.options import Options
@@ -37,6 +37,6 @@ def warm_up(*, stories: bool = False) -> None:
 def warm_up_scans() -> None:
     """The same for the kernels that only questions about documents use."""
     live, ids = np.ones(1, bool), np.zeros(2, np.int32)
-    rows_holding(ids, ids, live)
-    rows_holding(ids.astype(np.int64), ids, live)
+    places_of(ids, ids)
+    places_of(ids.astype(np.int64), ids)
     sketched_cosines(np.zeros((1, SKETCH_WIDTH), np.float32), ids, ids, live)

@@ -16,8 +16,8 @@ from tagsim_core.rules import TagRules
 if TYPE_CHECKING:
     from tagsim_core.corpus.corpus import Corpus
 
-# Reading all pairs through the rules is too slow for each query, once there are so many.
-MANY_PAIRS = 100_000
+# Adding up all pairs is too slow for each query once there are so many, and with rules sooner.
+MANY_PAIRS, MANY_RULED_PAIRS = 1_000_000, 100_000
 # Queries then use the last reading, until this share of the documents is newer than that.
 STALE_SHARE = 0.02
 
@@ -74,6 +74,10 @@ class Ruled:
         documents = incidence(looked_up(self._into, tags), bounds, len(self._into))
         return documents.indices, documents.indptr
 
+    def read_as(self, targets: Ints) -> Ints:
+        """All tags that are read as one of these."""
+        return np.flatnonzero(np.isin(self._into, targets)) if self.update() else targets
+
     def holding_ignored(self, rows: Ints) -> Flags:
         """Which of these rows of the table have an ignored tag."""
         holding = np.zeros(len(rows), bool)
@@ -94,7 +98,7 @@ class Ruled:
         """By tag and by pair, frozen. Repeats in forgotten documents are estimated."""
         corpus, table = self._corpus, self._corpus.table
         if not self.update():
-            return corpus.counts.tags, corpus.counts.pairs()
+            return corpus.counts.tags, self._read(corpus.counts.pairs())
         counts, rows = corpus.counts.branch(), np.unique(self._found_repeats()[0])
         if len(rows):
             # Each of those documents is taken back, and counted with one spelling of each tag.
@@ -103,23 +107,27 @@ class Ruled:
             weights = self._weights(rows) * table.pair_factors[rows]
             counts.queue_pairs(once, bounds, weights)
             counts.queue_pairs(tags, bounds, -weights)
-        pairs = counts.pairs().then(partial(_folded, self._into))
-        self._reading = _Reading(pairs, corpus.vocabulary, corpus.seen, corpus.decay.now)
-        return self._exact_tags(), pairs
+        return self._exact_tags(), self._read(counts.pairs().then(partial(_folded, self._into)))
 
     def for_queries(self) -> tuple[Floats, Callable[[Ints], csr_array]]:
         """The counts by tag, and a function for some tags' pair counts, which may lag a little."""
         corpus, last = self._corpus, self._reading
-        if not (self.update() and last and self._is_recent(last)):
+        ruled = self.update()
+        if not (last and self._is_recent(last, MANY_RULED_PAIRS if ruled else MANY_PAIRS)):
             tags, pairs = self.counts()
             return tags, pairs.between
-        fading, width = 2 ** (last.now - corpus.decay.now), len(self._into)
-        widened = last.pairs.then(partial(_widened, width))
-        return self._exact_tags(), lambda tags: widened.between(tags) * fading
+        fading, tags = 2 ** (last.now - corpus.decay.now), corpus.counts.tags
+        widened = last.pairs.then(partial(_widened, len(tags)))
+        return self._exact_tags() if ruled else tags, lambda ids: widened.between(ids) * fading
 
-    def _is_recent(self, reading: _Reading) -> bool:
+    def _read(self, pairs: Pairs) -> Pairs:
         corpus = self._corpus
-        allowed = STALE_SHARE * corpus.documents if corpus.counts.pair_total > MANY_PAIRS else 0
+        self._reading = _Reading(pairs, corpus.vocabulary, corpus.seen, corpus.decay.now)
+        return pairs
+
+    def _is_recent(self, reading: _Reading, many: int) -> bool:
+        corpus = self._corpus
+        allowed = STALE_SHARE * corpus.documents if corpus.counts.pair_total > many else 0
         return reading.vocabulary is corpus.vocabulary and corpus.seen - reading.seen <= allowed
 
     def _exact_tags(self) -> Floats:

@@ -12,7 +12,7 @@ from tagsim_core.corpus.document_table import DocumentTable
 from tagsim_core.corpus.history import is_time
 from tagsim_core.documents import keys_of
 from tagsim_core.kernels.geometry import lengths, unit
-from tagsim_core.kernels.nearest import SKETCH_WIDTH, WordSketches, rows_holding, sketched_cosines
+from tagsim_core.kernels.nearest import SKETCH_WIDTH, WordSketches, places_of, sketched_cosines
 from tagsim_core.learner import Learner
 from tagsim_core.online import Placement
 from tagsim_core.stories.changes import followed
@@ -89,7 +89,7 @@ class Catalogue:
     def of_cluster(self, cluster: int, order: Order, limit: int, after: str | None) -> Members:
         """The members of a live cluster, with those of the clusters merged into it."""
         ids, clusters = np.flatnonzero(self.successors == cluster), self.placement.fitted.clusters
-        rows = rows_holding(self.table.clusters, ids, self._live)
+        rows = self._holding(self.table.clusters, ids)
         centres = unit(clusters.parts.centres[clusters.parts.owners == cluster])
         if not len(centres):
             centres = self.placement.centres(np.array([cluster]))
@@ -99,7 +99,7 @@ class Catalogue:
         """The members of a story or its successor, with those of the stories merged into it."""
         merged, into = self.story_merges or np.zeros((2, 0), int)
         story = next(iter(into[merged == story]), story)
-        rows = rows_holding(self.table.stories, np.append(merged[into == story], story), self._live)
+        rows = self._holding(self.table.stories, np.append(merged[into == story], story))
         return self._page(rows, np.zeros(0), order, limit, after)
 
     def similar(self, id: str, limit: int) -> list[StoredDocument] | None:
@@ -118,6 +118,10 @@ class Catalogue:
     @property
     def _live(self) -> Flags:
         return self.table.live[: self.length]
+
+    def _holding(self, column: Ints, wanted: Ints) -> Ints:
+        rows = places_of(column[: self.length], wanted)
+        return rows[self._live[rows]]
 
     def _is_committed(self, row: int) -> bool:
         return bool(self.table.clusters[row] < len(self.successors))

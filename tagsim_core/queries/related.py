@@ -160,6 +160,8 @@ class Neighbours:
 def _largest(values: Floats, limit: int) -> Ints:
     """The places of the largest values, without those that are as good as zero."""
     places = np.flatnonzero(values > 1e-6)
+    if len(places) > limit:
+        places = places[values[places] >= np.partition(values[places], -limit)[-limit]]
     return places[np.argsort(-values[places], kind="stable")[:limit]]
 
 
