@@ -1,11 +1,12 @@
 """The embeddings of tags, each made once in a process."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cache
 from itertools import compress, filterfalse, islice
-from threading import Lock
+from threading import Condition, Lock
 
 import numpy as np
 
@@ -15,7 +16,7 @@ from tagsim_core.spelling import tag_key
 
 # At a byte a number, this is about 100 MB for a small model. The least recently used tags go.
 MAX_TAGS = 200_000
-# Another thread waits no longer for its turn than these take.
+# A thread that wants a tag which another is encoding waits no longer than these take.
 TAGS_AT_ONCE = 128
 _JOINERS = re.compile(r"[-_:/|\s]+")
 
@@ -36,7 +37,7 @@ class TagCache:
     def __init__(self, digest: str) -> None:
         self._digest = digest
         self._codes: dict[str, bytes] = {}
-        self._changing, self._encoding = Lock(), Lock()
+        self._changing, self._under_way = Condition(Lock()), set[str]()
 
     def missing(self, tags: Collection[str]) -> list[str]:
         """The keys of those that have not been encoded."""
@@ -45,8 +46,7 @@ class TagCache:
     def add(self, tags: list[str], encoder: Encoder) -> None:
         """Encode those that are new, which takes about a millisecond each."""
         for start in range(0, len(tags), TAGS_AT_ONCE):
-            with self._encoding:
-                keys = self.missing(tags[start : start + TAGS_AT_ONCE])
+            with self._claimed(self.missing(tags[start : start + TAGS_AT_ONCE])) as keys:
                 found = encoder.encode([_JOINERS.sub(" ", key).strip() for key in keys])
                 largest = np.abs(found).max(axis=1, keepdims=True, initial=1e-9)
                 self.put(keys, np.rint(found / largest * 127).astype(np.int8))
@@ -67,6 +67,19 @@ class TagCache:
         """Of those among these tags that were encoded."""
         tags = list(compress(tags, map(self._codes.__contains__, map(tag_key, tags))))
         return Embeddings(self._digest, tags, self._looked_up(tags, width))
+
+    @contextmanager
+    def _claimed(self, keys: list[str]) -> Iterator[list[str]]:
+        """Those that are still missing once no other thread is encoding any of them."""
+        with self._changing:
+            self._changing.wait_for(lambda: self._under_way.isdisjoint(keys))
+            self._under_way.update(keys := self.missing(keys))
+        try:
+            yield keys
+        finally:
+            with self._changing:
+                self._under_way.difference_update(keys)
+                self._changing.notify_all()
 
     def _looked_up(self, tags: Collection[str], width: int) -> Ints:
         found, blank = [], bytes(width)

@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from typing import Any, TypeVar
 
 import numpy as np
@@ -14,9 +15,8 @@ from tagsim_core.tagsets import TagSets
 
 # Requests take turns at the thread, with so many tags a turn.
 TAGS_A_TURN = 32
-# The most new tags that are encoded: for a question, for a post, and for a batch from Kafka.
-QUESTION_TAGS, POSTED_TAGS, STREAM_TAGS = 20_000, 1000, 1000
-STREAM_WAIT_SECONDS = 0.05
+# The longest that new tags hold up a question, a post, and a batch from Kafka.
+QUESTION_SECONDS, POST_SECONDS, STREAM_SECONDS = 20.0, 1.0, 0.05
 
 T = TypeVar("T")
 
@@ -29,21 +29,23 @@ class Encoding:
         self._thread = ThreadPoolExecutor(1, "encoder")
         self._behind: asyncio.Task[None] | None = None
 
-    async def prepare(self, model: Model, tags: TagSets, limit: int = QUESTION_TAGS) -> None:
+    async def prepare(self, model: Model, tags: TagSets, seconds: float = QUESTION_SECONDS) -> None:
         """Encode the tags that the model does not know, so that it can place them."""
         if not (encoder := self._encoder) or not model.space.projection:
             return
         cache = tag_cache(encoder.digest)
-        new = (await self._run(lambda: cache.missing(_unknown(model, tags))))[:limit]
-        for start in range(0, len(new), TAGS_A_TURN):
-            await self._run(cache.add, new[start : start + TAGS_A_TURN], encoder)
+        with suppress(TimeoutError):
+            async with asyncio.timeout(seconds):
+                new = await self._run(lambda: cache.missing(_unknown(model, tags)))
+                for start in range(0, len(new), TAGS_A_TURN):
+                    await self._run(cache.add, new[start : start + TAGS_A_TURN], encoder)
 
     async def prepare_briefly(self, model: Model, tags: TagSets) -> None:
         """For a stream, which waits only a moment, and not at all while the encoder is behind."""
         if not self._encoder or (self._behind and not self._behind.done()):
             return
-        self._behind = asyncio.create_task(self.prepare(model, tags, STREAM_TAGS))
-        await asyncio.wait([self._behind], timeout=STREAM_WAIT_SECONDS)
+        self._behind = asyncio.create_task(self.prepare(model, tags, POST_SECONDS))
+        await asyncio.wait([self._behind], timeout=STREAM_SECONDS)
 
     async def _run(self, job: Callable[..., T], *arguments: Any) -> T:
         return await asyncio.get_running_loop().run_in_executor(self._thread, job, *arguments)

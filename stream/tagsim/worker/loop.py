@@ -23,7 +23,7 @@ from tagsim.state.store import Commit, SharedStore, Store
 from tagsim.worker.announcer import Announcing
 from tagsim.worker.curating import Edits
 from tagsim.worker.delivery import Delivery, Unavailable
-from tagsim.worker.encoding import POSTED_TAGS, Encoding
+from tagsim.worker.encoding import POST_SECONDS, Encoding
 from tagsim.worker.follower import Follower
 from tagsim.worker.leader import Leader
 from tagsim.worker.metrics import Metrics
@@ -147,7 +147,7 @@ class Worker:
     async def submit(self, batch: Batch) -> list[Assignment]:
         """Returns once the documents are durable. Raises `Unavailable`."""
         if self.role:
-            await self.encoding.prepare(self.role.model, batch.documents.tags, POSTED_TAGS)
+            await self.encoding.prepare(self.role.model, batch.documents.tags, POST_SECONDS)
         await self.wait_until_ready()
         if not self._writes:
             raise Unavailable("there are more workers than partitions, and this one has none")
