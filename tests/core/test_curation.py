@@ -93,7 +93,7 @@ def test_counts_under_rules_are_those_of_renamed_documents_and_come_back(seed):
 
 
 def test_queries_of_a_large_corpus_reuse_its_ruled_pairs_for_a_while(monkeypatch):
-    monkeypatch.setattr("tagsim_core.corpus.ruled.MANY_PAIRS", 0)
+    monkeypatch.setattr("tagsim_core.corpus.ruled.MANY_RULED_PAIRS", 0)
     learner = trained()
     edit(learner, "rule", tag="bread1", alias="bread2")
 
