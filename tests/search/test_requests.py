@@ -53,6 +53,9 @@ def hits(id, text):
         ("response.docs", [h | {"text": [h["text"]]} for h in HITS], "responseHeader.params.q"),
         ("hits", hits("objectID", "Content"), "query"),
         ("hits", [{"document": h} for h in HITS], "request_params.q"),
+        ("hits", hits("id", "overview"), "query"),
+        ("hits.hits", [{"_id": h["id"], "highlight": {"a": [h["text"]]}} for h in HITS], None),
+        ("responses", [{"hits": {"hits": hits("_id", "body")}}], None),
         ("root.children", [{"id": h["id"], "fields": {"text": h["text"]}} for h in HITS], None),
         ("web.results", hits("id", "description"), "query.original"),
         ("webPages.value", hits("id", "snippet"), "queryContext.originalQuery"),
@@ -67,6 +70,13 @@ def test_an_engine_s_response_is_read_as_it_comes(path, results, query_path):
     response = {"took": 3, "_clusters": {}} | nested(path, results)
     response |= nested(query_path, "jaguar") if query_path else {}
     assert ask(response) == ask({"query": "jaguar" if query_path else "", "documents": HITS})
+
+
+def test_the_responses_to_several_searches_keep_their_queries():
+    response = {"results": [{"hits": HITS, "query": "jaguar"}, {"hits": HITS, "query": "car"}]}
+    lines = answer_request(json.dumps(response).encode()).splitlines()
+    expected = [ask({"query": query, "documents": HITS}) for query in ("jaguar", "car")]
+    assert list(map(json.loads, lines)) == expected
 
 
 def test_several_queries_get_a_line_each():

@@ -6,7 +6,7 @@ from typing import Any
 
 import jmespath
 
-from tagsim.search.records import CONTENT_FIELDS, Settings, filled
+from tagsim.search.records import CONTENT_FIELDS, TEXT_SYNONYMS, Settings, filled
 from tagsim.text.errors import BadRequest
 
 SETTINGS = Settings.__struct_fields__
@@ -23,6 +23,7 @@ _ENGINE_LISTS = (
     "organic_results",  # SerpApi
     "organic",  # Serper
     "query.search",  # MediaWiki
+    "responses",  # Elasticsearch's _msearch
 )
 _QUERY = (
     "[query, query.original, responseHeader.params.q, request_params.q, queryContext.originalQuery,"
@@ -31,6 +32,10 @@ _QUERY = (
 )
 _BODIES = ("fields", "document", "_source")
 _SYNONYMS = {"id": ("_id", "objectID", "pageid"), "title": ("name", "headline")}
+# An index that leaves long texts out of its hits shows their best parts in `highlight`.
+_OTHER_TEXT = jmespath.compile(
+    "[overview || excerpt || highlight.*[]][] | [?type(@) == 'string'] || `null`"
+)
 _SETTING_NAME = re.compile(r"k|algorithm|threshold|(?!_).*cluster.*", re.IGNORECASE)
 
 
@@ -51,7 +56,8 @@ def unwrapped(value: Any) -> tuple[dict[str, Any] | None, list[Any]]:
             is_request = path == "documents" or (path in _OWN_LISTS and "method" in fields)
             _check_settings(fields.keys() - {path, *_REQUEST_FIELDS}, is_request)
             if path != "documents":
-                fields["query"], records = jmespath.search(_QUERY, value), list(map(_flat, records))
+                fields["query"] = jmespath.search(_QUERY, value)
+                records = [hit for record in records for hit in _hits(record)]
             return filled({name: fields.get(name) for name in _REQUEST_FIELDS}), records
     return None, [value]
 
@@ -63,6 +69,16 @@ def _check_settings(others: set[str], is_request: bool) -> None:
         if is_request or is_misspelt or _SETTING_NAME.fullmatch(name[:40]):
             known = ", ".join(_REQUEST_FIELDS)
             raise BadRequest(f"unknown setting {name[:40]!r}; expected any of: {known}")
+
+
+def _hits(record: Any) -> list[Any]:
+    """The answer to several searches at once lists a response for each, in the place of hits."""
+    if isinstance(record, dict) and "hits" in record and record.keys().isdisjoint(CONTENT_FIELDS):
+        hits = jmespath.search("not_null(hits.hits, hits)", record)
+        if type(hits) is list:
+            query = filled({"query": jmespath.search(_QUERY, record)})
+            return [query | _flat(hit) if isinstance(hit, dict) else hit for hit in hits]
+    return [_flat(record)]
 
 
 def _flat(hit: Any) -> Any:
@@ -79,6 +95,8 @@ def _flat(hit: Any) -> Any:
     for name, synonyms in _SYNONYMS.items():
         for synonym in filter(fields.__contains__, synonyms):
             fields.setdefault(name, fields[synonym])
+    if fields.keys().isdisjoint(("text", "html", *TEXT_SYNONYMS)):
+        fields |= filled({"text": _OTHER_TEXT.search(fields)})
     # Solr gives a list for any field that may have several values.
     for name in set(CONTENT_FIELDS) - {"tags"}:
         if isinstance(texts := fields.get(name), list) and all(type(t) is str for t in texts):
