@@ -25,6 +25,8 @@ LINK, POST = "https://example.org/0", "https://example.org/s/0"
         ("outbox.json", {"source": "mastodon"}, 6, (POST, HASHTAGS), "2026-03-01T10:00"),
         ("outbox.json", {}, 6, (POST, HASHTAGS), "2026-03-01T10:00"),
         ("wos-tabs.txt", {"tags_field": "DE"}, 6, ("WOS:000000", BOTH), "NaT"),
+        ("wos-plain.txt", {}, 6, ("WOS:000000", BOTH), "NaT"),
+        ("wos-plain.txt", {"tags_field": "DE"}, 6, ("WOS:000000", BOTH), "NaT"),
         ("trending-repeats.csv", {}, 6, ("v0", BOTH), "NaT"),
         ("placeholder-none.csv", {}, 10, ("n0", []), "NaT"),
         ("dates-day-first.csv", {}, 6, ("1", BOTH), "2019-01-20T09:21"),
@@ -54,11 +56,9 @@ def test_exports(save, name, options, count, first, time):
         assert np.datetime_as_string(batch.documents.times[0].astype("M8[s]"), "m") == time
 
 
-def test_an_error_shows_the_real_header_or_says_that_there_is_none():
+def test_an_error_shows_the_real_header():
     with pytest.raises(TagsimError, match=r"Columns seen: PT, AU, TI, DE, ID, AB, UT$"):
-        read(CASES / "wos-tabs.txt")
-    with pytest.raises(TagsimError, match="is not a table"):
-        read(CASES / "wos-plain.txt", tags_field="DE")
+        read(CASES / "wos-tabs.txt", tags_field="Keywords")
 
 
 def test_prose_is_no_table_but_long_cells_make_one(save):
@@ -284,3 +284,94 @@ def test_a_workbook_s_sheets_titles_numbers_and_dates(save):
     assert documents(batch) == [("1", ["a", "b"]), ("2", ["c", "d"])]
     assert batch.documents.times[0] == 1777636800
     assert "rounded" in reasons(batch)["a.ods[May]:4"] and "not read: About" in batch.notes[1]
+
+
+JIRA = "Summary,Issue key,Issue id,Labels,Labels,Labels\nS,A-1,11,a,,b c\nS,A-2,12,,,\nS,A-3,13,d\n"
+PUBMED = """
+PMID- 31
+TI  - Rye
+      bread
+MH  - Aged, 80 and
+      over
+MH  - *Bread/analysis/*microbiology
+OT  - *wild yeast
+EDAT- 2019/03/01 06:00
+
+PMID- 32
+TI  - Oats
+"""
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        (JIRA, {"A-1": ["a", "b c"], "A-2": [], "A-3": ["d"]}),
+        ("id,tag,tag\n1,a b,c\n2,NULL,c\n", {"1": ["a b", "c"], "2": ["c"]}),
+        (
+            "Key,Item Type,Publication Year,Url,Manual Tags,Automatic Tags\n"
+            'K1,bookSection,2019,http://b,a; b,"Aged, 80"\nK2,bookSection,2019,http://b,"c, d",\n',
+            {"K1": ["a", "b", "Aged, 80"], "K2": ["c, d"]},
+        ),
+        (
+            'Source title,Author Keywords,Index Keywords,EID\nJ,a,"Aged, 80; b",e1\n',
+            {"e1": ["a", "Aged, 80", "b"]},
+        ),
+        ("PT\tTI\tDE\tID\tUT\nJ\tT\ta; b c\tD\tW1\t\n", {"W1": ["a", "b c", "D"]}),
+        (
+            "FN Web of Science\nVR 1.0\nPT J\nDE a; b\n   c;\n   d\nID E\nUT W1\nER\n\nEF",
+            {"W1": ["a", "b c", "d", "E"]},
+        ),
+        ("Author Keywords,Keywords Plus,UT (Unique WOS ID)\na b,C,W1\n", {"W1": ["a b", "C"]}),
+        (PUBMED, {"31": ["wild yeast", "Aged, 80 and over", "Bread"], "32": []}),
+        ("Title,URL handle,Vendor,Tags\nT,rye,V,a b\n,rye,,\n", {"rye": ["a b"]}),
+        ("Handle,Vendor,Tags\nrye,V,a;b\n", {"rye": ["a", "b"]}),
+        ('ID,Tags\n1,"salt\\, coarse, rye"\n', {"1": ["salt, coarse", "rye"]}),
+        ('Book Id,Bookshelves,Bookshelves with positions\n7,"a, b",a (#1)\n', {"7": ["a", "b"]}),
+        ("title,url,time_added,tags,status\nT,u,1700000000,a b,unread\n", {"u": ["a b"]}),
+        ("id,excerpt,url,folder,tags\n1,,u,F,a b\n", {"1": ["a b"]}),
+        ('[{"href": "u", "hash": "h", "toread": "no", "tags": "a b"}]', {"u": ["a", "b"]}),
+    ],
+)
+def test_known_programs_need_no_options(save, text, expected):
+    batches = read(save("export", text))
+    assert (documents(*batches), reasons(*batches)) == (list(expected.items()), {})
+
+
+def test_repeated_columns_can_be_named_but_only_as_tags(save):
+    path = save("jira.csv", JIRA)
+    batches = read(path, tags_field="labels", id_field="Issue id")
+    assert documents(*batches)[0] == (
+        "11",
+        ["a", "b c"],
+    )
+    with pytest.raises(TagsimError, match="several columns 'Labels'"):
+        read(path, id_field="Labels")
+
+
+def test_pubmed_has_times_and_fields_by_code(save):
+    (batch,) = read(save("a.nbib", PUBMED), tags_field="OT")
+    assert documents(batch)[0] == ("31", ["wild yeast"])
+    assert batch.documents.times[0] == 1551420000
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("a.csv", 'id,title,Author Keywords\n1,Ovens,"bread, wild yeast"\n'),
+        ("a.jsonl", '{"id": 1, "title": "Ovens", "keywords": ["bread", "wild yeast"]}\n'),
+        ("a.ris", "TY  - JOUR\nID  - 1\nTI  - Ovens\nKW  - bread\nKW  - wild yeast\nER  - \n"),
+    ],
+)
+def test_a_text_does_not_displace_keywords(save, name, text):
+    assert documents(*read(save(name, text), text_field="title")) == [("1", BOTH)]
+
+
+def test_labels_beside_a_text_are_left_out_with_a_remark(save):
+    batches = read(save("a.csv", "id,title,labels\n1,Ovens,bread\n"), text_field="title")
+    assert documents(*batches) == [("1", ["oven"])]
+    assert "If labels holds tags, pass --tags-field labels." in batches[0].notes
+
+
+def test_a_dump_without_a_good_row_says_what_is_wrong(save):
+    with pytest.raises(TagsimError, match=r"xml:2: not valid XML"):
+        read(save("a.xml", '<posts>\n<row Id="1" Body="&#x0E;" Tags="|a|" />\n</posts>'))

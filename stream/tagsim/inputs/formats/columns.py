@@ -3,8 +3,10 @@
 import re
 from collections.abc import Sequence
 from dataclasses import replace
+from shlex import quote
 
 from tagsim.errors import TagsimError
+from tagsim.inputs.formats.exports import EXPORTS, Export
 from tagsim.inputs.mapping.mapper import named_fields
 from tagsim.inputs.mapping.shapes import Fields
 from tagsim.inputs.options import InputOptions
@@ -52,6 +54,11 @@ def find(header: Sequence[str], name: str) -> str | None:
     return next((column for column in header if simplified(column) == simplified(name)), None)
 
 
+def export_of(header: Sequence[str]) -> Export:
+    names = set(map(simplified, header))
+    return next((e for e in EXPORTS.values() if names.issuperset(e.recognised_by)), Export())
+
+
 def header_rank(cells: Sequence[str], inputs: InputOptions) -> int | None:
     """How surely a row is the header, from 0 for surest. None if it cannot be."""
     named = (*inputs.tags_field, *inputs.hashtags_field, *inputs.text_field)
@@ -73,13 +80,23 @@ def is_numbered(column: str) -> bool:
 def tag_columns(name: str, header: Sequence[str], inputs: InputOptions) -> tuple[str, ...]:
     """Those that hold the tags, unless options name others. Raises if that is in doubt."""
     rank, tags = _tag_columns(header)
-    from_text = inputs.hashtags_field or inputs.text_field
-    if inputs.tags_field or (from_text and rank not in range(_NUMBERED_TAGS + 1)):
+    if inputs.tags_field or passed_over(header, inputs):
         return ()
     if len(set(tags)) > 1 and rank not in (_NUMBERED_TAGS, _QUALIFIED_TAGS):
         choices = printable(" or ".join(tags))
         raise TagsimError(f"{name} may have its tags in {choices}: choose with --tags-field.")
-    return tuple(tags)
+    return tuple(dict.fromkeys(tags))
+
+
+def passed_over(header: Sequence[str], inputs: InputOptions) -> list[str]:
+    """Remarks on columns that are left out. Beside a text, `labels` may be the right answers."""
+    if inputs.tags_field or not (inputs.hashtags_field or inputs.text_field):
+        return []
+    rank, tags = _tag_columns(header)
+    are_keywords = rank == _QUALIFIED_TAGS or list(map(simplified, tags)) == ["keywords"]
+    if rank in range(_NUMBERED_TAGS + 1) or (are_keywords and not inputs.hashtags_field):
+        return []
+    return [f"If {column} holds tags, pass --tags-field {quote(column)}." for column in tags]
 
 
 def table_fields(name: str, header: Sequence[str], inputs: InputOptions) -> Fields:
@@ -88,17 +105,19 @@ def table_fields(name: str, header: Sequence[str], inputs: InputOptions) -> Fiel
     def fail(problem: str) -> TagsimError:
         return TagsimError(f"{name} {problem}.\n{listing('Columns seen', header)}")
 
-    def column(wanted: str) -> str:
+    def column(wanted: str, may_repeat: bool = False) -> str:
         if (found := find(header, wanted)) is None:
             raise fail(f"has no column {wanted!r}")
-        if header.count(found) > 1:
+        if header.count(found) > 1 and not may_repeat:
             raise fail(f"has several columns {wanted!r}: rename all but one")
         return found
 
     tags = tag_columns(name, header, inputs)
     if not (tags or inputs.tags_field or inputs.hashtags_field or inputs.text_field):
         raise fail("has no column of tags: name it with --tags-field")
+    id = export_of(header).id
     defaults = Fields(
+        id=(id,) if id else (),
         tags=tags,
         time=find(header, "time"),
         deleted=find(header, "deleted"),
@@ -108,7 +127,7 @@ def table_fields(name: str, header: Sequence[str], inputs: InputOptions) -> Fiel
     return replace(
         fields,
         id=tuple(map(column, fields.id)),
-        tags=tuple(map(column, fields.tags)),
+        tags=tuple(column(name, may_repeat=True) for name in fields.tags),
         hashtags=tuple(map(column, fields.hashtags)),
         text=tuple(map(column, fields.text)),
         time=fields.time and column(fields.time),
@@ -144,6 +163,8 @@ def _is_key(column: str) -> bool:
 
 
 def _tag_columns(header: Sequence[str]) -> tuple[int | None, list[str]]:
+    if known := [column for name in export_of(header).tags if (column := find(header, name))]:
+        return _NUMBERED_TAGS, known  # As sure as those, and likewise all read together.
     names = list(map(simplified, header))
     for rank, pattern in enumerate(_TAGS):
         if found := [c for c, name in zip(header, names, strict=True) if pattern.fullmatch(name)]:

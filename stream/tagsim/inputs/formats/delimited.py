@@ -14,9 +14,10 @@ from xxhash import xxh3_64_digest
 from tagsim.errors import TagsimError
 from tagsim.inputs.formats.columns import header_rank
 from tagsim.inputs.formats.stream import Stream
-from tagsim.inputs.formats.tables import DIGEST, Row, Table
+from tagsim.inputs.formats.tables import ALL, DIGEST, Row, Table
 from tagsim.inputs.limits import MAX_RECORD_BYTES, TOO_LARGE
 from tagsim.inputs.options import FORMATS, InputOptions
+from tagsim.inputs.validation.tags import Several
 
 _Parsed: TypeAlias = tuple[int, list[str] | str]
 """A row's first line, and its cells or the reason why it has none."""
@@ -109,7 +110,12 @@ def _read(
     header: list[str],
     names: Sequence[str],
 ) -> Iterator[list[Row]]:
-    positions = [header.index(name) for name in names if name != DIGEST]
+    positions = [header.index(name.removesuffix(ALL)) for name in names if name != DIGEST]
+    repeated = {
+        index: [position for position, column in enumerate(header) if column + ALL == name]
+        for index, name in enumerate(names)
+        if name.endswith(ALL)
+    }
     with_digest = DIGEST in names
     width, needed, nothing = len(header), max(positions) + 1, [None] * len(names)
 
@@ -133,9 +139,18 @@ def _read(
                 chosen: list[Any] = [cells[position].strip() for position in positions]
                 if with_digest:
                     chosen.append(xxh3_64_digest("\0".join(cells).rstrip().encode()))
-                rows.append((number, None, *map(_NULLS.get, chosen, chosen)))
+                chosen = list(map(_NULLS.get, chosen, chosen))
+                for index, group in repeated.items():
+                    chosen[index] = _several(cells, group)
+                rows.append((number, None, *chosen))
         if rows or not block:
             yield rows
+
+
+def _several(cells: Sequence[str], positions: list[int]) -> object:
+    """The filled cells of the columns that share a name."""
+    texts = (cells[position].strip() for position in positions if position < len(cells))
+    return Several.of(tuple(_NULLS.get(text, text) or None for text in texts))
 
 
 def _parsed(stream: Stream, delimiter: str) -> Iterator[list[_Parsed]]:

@@ -44,7 +44,7 @@ def read_parquet(stream: Stream, inputs: InputOptions, wanted: Wanted) -> Iterat
                 yield from read_table(table, inputs, wanted)
             else:
                 yield from _mapped(file, stream, digest, inputs, wanted)
-    except (pa.ArrowException, OSError, OverflowError, ValueError) as error:
+    except (pa.ArrowException, KeyError, OSError, OverflowError, ValueError) as error:
         raise TagsimError(f"{stream.name} is not readable as Parquet: {error}") from error
 
 

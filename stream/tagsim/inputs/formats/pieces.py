@@ -83,15 +83,15 @@ def numbered(prefix: str, first: int) -> Place:
     return lambda index: f"{prefix}{first + index}"
 
 
-def separator_in(draft: Draft, name: str) -> str | None:
+def separator_in(draft: Draft, name: str, usual: str | None = None) -> str | None:
     """What separates tags in a file, to judge by its first piece, if it writes them as text."""
     values = [value for value in draft.tags or () if value]
     values = [part for value in values for part in (value if type(value) is Several else [value])]
     texts = [value for value in values if type(value) is str]
     lists = np.count_nonzero(draft.numbered.lengths) if draft.numbered else 0
     if 2 * len(texts) <= len(values) + lists:
-        return None
+        return usual
     try:
-        return common_separator(texts)
+        return common_separator(texts, usual)
     except ValueError as error:
         raise TagsimError(f"In {name}, {error}.") from error

@@ -20,7 +20,7 @@ _UNSUPPORTED = {
 }
 _BOOKMARKS = re.compile(rb"<!doctype netscape-bookmark|<html|<dl>", re.IGNORECASE)
 _XML = re.compile(rb"<\?xml|<posts\b")
-_RIS = re.compile(rb"^TY  - ", re.MULTILINE)
+_RIS = re.compile(rb"^TY  - |^PMID- |^VR 1\.0\s+PT ", re.MULTILINE)
 _BIBTEX = re.compile(rb"^@[A-Za-z]+ ?\{", re.MULTILINE)
 _SPREAD_OUT_JSON = re.compile(rb"\[\s*[{\]]|\{\s*\n")
 
@@ -96,8 +96,6 @@ def _format_of(stream: Stream) -> str:
         return "bookmarks"
     if _XML.match(head):
         return "xml"
-    if stream.suffix in (".csv", ".tsv"):
-        return "csv"  # A cell may quote a reference.
     if stream.suffix == ".ris" or _RIS.search(head[:2000]):
         return "ris"
     if stream.suffix in (".bib", ".bibtex") or _BIBTEX.search(head[:2000]):

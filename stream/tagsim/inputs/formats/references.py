@@ -1,4 +1,4 @@
-"""Bibliographies in RIS and BibTeX."""
+"""Bibliographies in BibTeX, RIS, and the similar formats of PubMed and Web of Science."""
 
 import logging
 import re
@@ -18,7 +18,8 @@ from tagsim.inputs.options import InputOptions
 from tagsim.inputs.validation.tags import Several
 
 _MAX_BYTES = 2**29
-_RIS_START = re.compile(r"^(?=TY  -)", re.MULTILINE)
+_FIRST_CODE = re.compile(r"^(?:TY  -|PMID-|PT (?=[A-Z]$))", re.MULTILINE)
+_CODED_LINES = re.compile(r"^([A-Z][A-Z\d]{1,3})(?: *-)? (.*(?:\n   .*)*)", re.MULTILINE)
 _RIS_SYNONYMS = {"primary_title": "title", "notes_abstract": "abstract", "publication_year": "date"}
 _BIBTEX_TAGS = ("author_keywords", "keywords", "keyword", "tags", "mendeley-tags")
 _VERBATIM = ("id", "url", "doi", "file")
@@ -33,12 +34,15 @@ for library in ("bibtexparser", "pylatexenc"):
 
 
 def ris_table(stream: Stream, inputs: InputOptions) -> Table:
-    """A field goes by its code, such as `TI`, and by its name, such as `title`."""
-    before, *entries = _RIS_START.split(stream.text(_MAX_BYTES))
+    """A field goes by its code, such as `TI`, and a usual one also by its name, `title`."""
+    text = stream.text(_MAX_BYTES)
+    code = first[0] if (first := _FIRST_CODE.search(text)) else "TY  -"
+    fields_of = {"TY  -": _ris_fields, "PMID-": _pubmed_fields, "PT ": _web_of_science_fields}[code]
+    before, *entries = re.split(f"^(?={code})", text, flags=re.MULTILINE)
     records: list[Record] = []
     line = 1 + before.count("\n")
     for entry in entries:
-        records.append((line, *_ris_fields(entry, inputs)))
+        records.append((line, *fields_of(entry, inputs)))
         line += entry.count("\n")
     _identify([fields for _, _, fields in records])
     return Table.of_records(stream.name, records, inputs.separator)
@@ -69,6 +73,35 @@ def _ris_fields(entry: str, inputs: InputOptions) -> tuple[str | None, dict[str,
     fields["date"] = fields.get("date", "").rstrip("/")
     codes = {code: fields[name] for code, name in rispy.TAG_KEY_MAPPING.items() if name in fields}
     return None, fields | codes
+
+
+def _coded_fields(entry: str, lists: Sequence[str]) -> dict[str, Any]:
+    """Each code's text, or all its texts if it is in `lists`. An indented line goes on with one."""
+    found: dict[str, list[str]] = {code: [] for code in lists}
+    for code, text in _CODED_LINES.findall(entry):
+        found.setdefault(code, []).append(" ".join(text.split()))
+    fields = {code: texts if code in lists else "; ".join(texts) for code, texts in found.items()}
+    return fields | {"title": fields.get("TI"), "abstract": fields.get("AB")}
+
+
+def _pubmed_fields(entry: str, _: InputOptions) -> tuple[None, dict[str, Any]]:
+    fields = _coded_fields(entry, ("OT", "MH"))
+    # A MeSH heading has its qualifiers after slashes, and a star if it is a main topic.
+    fields["MH"] = [heading.partition("/")[0].lstrip("*") for heading in fields["MH"]]
+    fields["OT"] = [keyword.lstrip("*") for keyword in fields["OT"]]
+    keywords = fields["OT"] + fields["MH"]
+    return None, fields | {
+        "id": fields.get("PMID"),
+        "keywords": keywords,
+        "date": fields.get("EDAT"),
+    }
+
+
+def _web_of_science_fields(entry: str, _: InputOptions) -> tuple[None, dict[str, Any]]:
+    fields = _coded_fields(entry, ("DE", "ID"))
+    for code in "DE", "ID":
+        fields[code] = [keyword for text in fields[code] for keyword in text.split("; ")]
+    return None, fields | {"id": fields.get("UT"), "keywords": fields["DE"] + fields["ID"]}
 
 
 def bibtex_table(stream: Stream, inputs: InputOptions) -> Table:

@@ -29,6 +29,8 @@ SKIP = "skipped"
 """In the place of a reason, for a row that is valid but holds no document."""
 DIGEST = "\0digest"
 """Read as the last column, it gives a hash that covers the whole row, where the format has one."""
+ALL = "\0all"
+"""After a name that several columns have, it asks for the cells of them all."""
 
 _FIRST_CELL = 2
 _ROUNDED = re.compile(r"\d(?:[.,]\d+)?E\+\d+")
@@ -78,12 +80,15 @@ def read_table(table: Table, inputs: InputOptions, wanted: Wanted) -> Iterator[P
     numbers = [] if fields.id else columns.catalogue_numbers(table.header)
     has_ids = fields.id or any(is_likely_id(name, table.header) for name in candidates)
     cells = _Cells(fields, [*candidates, *numbers, *times, None if has_ids else DIGEST])
-    blocks = table.read(cells.names)
+    repeated = {name for name in fields.tags if table.header.count(name) > 1}
+    blocks = table.read([name + ALL if name in repeated else name for name in cells.names])
     rows, paused = _first_rows(blocks)
 
     layout = RowLayout(table.name, table.header, fields, partial(cells.column, rows))
     declared = inputs.layout == "row-per-tag"
-    streams = inputs.layout or table.separator or layout.surely_holds_documents(bool(separator))
+    usual = "," if repeated else columns.export_of(table.header).separator
+    is_settled = inputs.layout or table.separator or repeated
+    streams = is_settled or layout.surely_holds_documents(bool(separator or usual))
     grouping_id = None
     if fields.tags and (declared or not streams):
         # A document's rows may lie anywhere, so nothing is known before the end.
@@ -92,11 +97,12 @@ def read_table(table: Table, inputs: InputOptions, wanted: Wanted) -> Iterator[P
     fields = replace(fields, id=grouping_id or layout.document_id())
     if guesses_time:
         fields = replace(fields, time=layout.time())
-    remarks = [*table.remarks, *layout.remarks(fields, guesses_time, bool(grouping_id))]
+    remarks = [*table.remarks, *columns.passed_over(table.header, inputs)]
+    remarks += layout.remarks(fields, guesses_time, bool(grouping_id))
     if grouping_id:
         rows, separator = cells.grouped(rows, fields), separator or UNSPLIT
     elif separator is None:
-        separator = separator_in(cells.draft(rows[:BATCH_SIZE], fields), table.name)
+        separator = separator_in(cells.draft(rows[:BATCH_SIZE], fields), table.name, usual)
 
     reading = Reading(Style(separator, None, guesses_time), fields, True, remarks=remarks)
     # A table with deletions is a log of changes, in which an edit may well remove all tags.

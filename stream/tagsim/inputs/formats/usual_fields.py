@@ -48,6 +48,7 @@ class UsualFields:
             deleted=quoted_name(deleted),
         )
         remarks = layout.remarks(Fields(id=id, time=time), guesses_time)
+        remarks += columns.passed_over(header, inputs)
         return cls(fields, bool(tags and not inputs.tags_field), bool(time), remarks)
 
     def reading(self, mapping: Mapping, inputs: InputOptions, separator: str | None) -> Reading:

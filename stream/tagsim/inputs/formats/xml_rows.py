@@ -17,8 +17,11 @@ _ENDING = re.compile(rb"</[\w:.-]+>\s*(?:<!--.*-->\s*)?$", re.DOTALL)
 
 
 def xml_table(stream: Stream) -> Table:
-    first = chain.from_iterable(_records([stream.head], stream.name, stream.head_is_all))
+    first = list(chain.from_iterable(_records([stream.head], stream.name, stream.head_is_all)))
     header = list(dict.fromkeys(name for _, _, cells in first for name in cells))
+    if first and not header:
+        line, reason, _ = first[0]
+        raise TagsimError(f"{stream.name}:{line}: {reason or 'the row has no attributes'}.")
     is_pinboard = {"href", "tag"} <= set(header)
     return Table(stream.name, header, partial(_read, stream), " " if is_pinboard else None)
 

@@ -119,6 +119,7 @@ _PINBOARD = Preset(
     (Shape(fields=Fields(id=("href",), tags=("tags",), time="time")),),
     records="posts",
     separator=" ",
+    recognised_by="(posts[0] || @) | href && hash && toread",
 )
 
 _ROW = Fields(id=("id",), tags=("tags",), time="source.ts_ms")

@@ -49,6 +49,8 @@ def split_cell(text: str, separator: str | None) -> Sequence[Any]:
         return tags
     separator = separator or _only_separator(text)
     parts = text.split() if separator == " " else text.split(separator)
+    if separator == "," and "\\," in text:  # WooCommerce escapes a comma inside a tag.
+        parts = [part.replace("\\,", ",") for part in re.split(r"(?<!\\),", text)]
     return _trimmed(map(_unquoted, parts) if '"' in text else parts)
 
 
@@ -58,7 +60,11 @@ def split_simple_cells(values: list[Any], separator: str | None) -> list[Any]:
         return values
     return [
         _trimmed(v.split(separator))
-        if type(v) is str and separator in v and '"' not in v and v.lstrip()[:1] not in _OPENERS
+        if type(v) is str
+        and separator in v
+        and '"' not in v
+        and "\\" not in v
+        and v.lstrip()[:1] not in _OPENERS
         else v
         for v in values
     ]
@@ -74,10 +80,15 @@ def _unquoted(tag: str) -> str:
     return tag[1:-1] if len(tag) > 1 and tag[0] == tag[-1] == '"' else tag
 
 
-def common_separator(cells: Iterable[str]) -> str | None:
-    """What separates the tags in a column. Raises `ValueError` if that is in doubt."""
+def common_separator(cells: Iterable[str], usual: str | None = None) -> str | None:
+    """What separates the tags in a column. Raises `ValueError` if that is in doubt.
+
+    `usual` is what the file's program writes. It holds unless the cells have only other marks.
+    """
     texts = [t for t in map(str.strip, cells) if not (says_nothing(t) or _is_self_delimited(t))]
     counts = Counter(mark for text in texts for mark in set(_MARK.findall(text)))
+    if usual and (usual in counts or not counts):
+        return usual
     (best, most), (rival, fewer) = [*counts.most_common(2), (None, 0), (None, 0)][:2]
     spaced = [text for text in texts if _SPACE.search(text) and not _MARK.search(text)]
     if len(spaced) > 3 * most:
