@@ -29,7 +29,7 @@ from tagsim_core.stories.tracker import Rows, StoryTracker, TrackerState
 from tagsim_core.tagsets import TagSets
 from tagsim_core.texts import Texts
 
-MAX_MODEL_CHARACTERS = 10_000_000
+MAX_ABSENT_BYTES = 20_000_000
 _UNKNOWN = -2
 
 
@@ -135,12 +135,13 @@ class Learner:
         counted = self.corpus.add(documents, pair_share)
         if self.model.rules:
             counted = replace(counted, matrix=self.corpus.ruled.documents(counted.matrix))
-        if counted.renumbered:
-            model, vocabulary = self.current(), self.corpus.vocabulary
+        if counted.new_ids is not None:
+            vocabulary = self.corpus.vocabulary
+            self._online = self._online.renumbered(vocabulary, counted.new_ids)
             # Evicted tags go on working until the next refit, unless they are too long to keep.
-            if sum(map(len, model.tags)) > MAX_MODEL_CHARACTERS:
-                model = model.limited_to(set(vocabulary.spellings))
-            self._online = OnlineModel(model, vocabulary)
+            if self._online.absent_size > MAX_ABSENT_BYTES:
+                model = self.current().limited_to(set(vocabulary.spellings))
+                self._online = OnlineModel(model, vocabulary)
             self._founder = Founder(self.corpus, self.model.clusters)
         self.schedule.counted(len(documents), counted.renumbered)
         return counted
@@ -220,7 +221,7 @@ class Learner:
         spellings = self.corpus.vocabulary.spellings
         matrix = incidence(*self.corpus.table.tags(rows, longest), len(spellings))
         used = np.bincount(matrix.indices, minlength=len(spellings)) > 0
-        texts = Texts.of(list(map(spellings.__getitem__, np.flatnonzero(used).tolist())))
+        texts = Texts.of(spellings.take(np.flatnonzero(used)))
         entries = (np.cumsum(used, dtype=np.int32) - 1)[matrix.indices]
         return TagSets(texts, entries, matrix.indptr, self.corpus.table.words(rows))
 

@@ -1,6 +1,7 @@
 """A model between two refits: new tags get vectors, and the centres follow the stream."""
 
 from collections.abc import Callable, Collection, Sequence
+from copy import copy
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -9,7 +10,7 @@ from scipy.sparse import csr_array
 from tagsim_core.arrays import Flags, Floats, Ints, found_at, looked_up, padded, rows_of
 from tagsim_core.clustering.young import Young
 from tagsim_core.corpus.document_table import DocumentTable
-from tagsim_core.corpus.vocabulary import Vocabulary
+from tagsim_core.corpus.vocabulary import MAX_NEW_TAGS, Vocabulary
 from tagsim_core.embedding.space import MAX_NUMBERS, Spelled, room_for_tags
 from tagsim_core.kernels.geometry import lengths, tally, unit
 from tagsim_core.kernels.sums import add_to_groups, group_sums, product
@@ -62,7 +63,7 @@ class Placement:
 
 
 class OnlineModel:
-    """Works on the tag ids of a vocabulary that may grow, but must keep its numbering."""
+    """Works on the tag ids of a vocabulary that may grow. After an eviction, see `renumbered`."""
 
     def __init__(self, model: Model, vocabulary: Vocabulary) -> None:
         self.fitted = model
@@ -77,7 +78,7 @@ class OnlineModel:
         self._rows[ids[ids >= 0]] = np.flatnonzero(ids >= 0)
         # Tags that the vocabulary has evicted, or has yet to meet again during a recovery.
         absent = np.flatnonzero(ids < 0)
-        self._absent = Vocabulary(map(model.tags.__getitem__, absent.tolist()))
+        self._absent = Vocabulary([model.tags[row] for row in absent.tolist()])
         self._absent_rows = absent.astype(np.int32)
         self.add_young([])
 
@@ -87,6 +88,24 @@ class OnlineModel:
             returned = self._absent.find_last_added(self._vocabulary, arrived)
             self._rows = np.append(self._rows, looked_up(self._absent_rows, returned))
         return self._rows
+
+    @property
+    def absent_size(self) -> int:
+        """The bytes of the tags that have a vector but have left the vocabulary."""
+        return self._absent.size
+
+    def renumbered(self, vocabulary: Vocabulary, new_ids: Ints) -> "OnlineModel":
+        """What takes this one's place once tag `t` is `new_ids[t]` of a new vocabulary."""
+        rows, later = self.rows(), copy(self)
+        evicted = np.flatnonzero((new_ids < 0) & (rows >= 0))
+        for start in range(0, len(evicted), MAX_NEW_TAGS):
+            tags = evicted[start : start + MAX_NEW_TAGS]
+            absent = later._absent.add(self._vocabulary.spellings.texts(tags))
+            later._absent_rows = padded(later._absent_rows, len(later._absent))
+            later._absent_rows[absent[absent >= 0]] = rows[tags[absent >= 0]]
+        later._vocabulary, later._rows = vocabulary, rows[new_ids >= 0]
+        later.add_young([])
+        return later
 
     def add_young(self, young: list[Young]) -> None:
         self.fitted = self.fitted.with_young(young)
@@ -170,7 +189,7 @@ class OnlineModel:
         return rows
 
     def _spelled(self, tags: Ints) -> list[str]:
-        return list(map(self._vocabulary.spellings.__getitem__, tags.tolist()))
+        return self._vocabulary.spellings.take(tags)
 
     def _points(self, rows: Ints, bounds: Ints) -> Floats:
         points, old = self._space.points(rows, bounds), len(self._space.tags)

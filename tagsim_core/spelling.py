@@ -3,6 +3,7 @@
 import re
 from unicodedata import normalize
 
+LONG = 100
 _LEADING = re.compile(r"\A[\s#]+")
 # Turkish pairs İ with i and I with ı, and other languages I with i. So all four must meet.
 _TURKISH_I = re.compile("[iı]\u0307+|ı")
@@ -17,9 +18,14 @@ def tag_key(spelling: str) -> str:
     (True, True)
     """
     # A few characters expand 18 times. A long tag of those would take milliseconds and kilobytes.
-    if len(spelling) > 100 and len(normalize("NFKD", spelling)) > 2000:
+    if len(spelling) > LONG and len(normalize("NFKD", spelling)) > 2000:
         return spelling.strip()
-    # Folding can undo the normal form, and a key must be its own key.
-    key = normalize("NFKC", spelling).casefold()
-    key = (key if key.isascii() else normalize("NFKC", _TURKISH_I.sub("i", key))).strip()
+    key = folded(normalize("NFKC", spelling)).strip()
     return _LEADING.sub("", key) if key.startswith("#") else key
+
+
+def folded(normal: str) -> str:
+    """Text in NFKC, without its case."""
+    key = normal.casefold()
+    # Folding can undo the normal form, and a key must be its own key.
+    return key if key.isascii() else normalize("NFKC", _TURKISH_I.sub("i", key))

@@ -26,6 +26,7 @@ def warm_up(*, stories: bool = False) -> None:
     learner.predict(documents.tags)
     learner.corpus.table.ids.texts(learner.corpus.table.find(documents.keys))
     side_by_side([b"\n"], 1)
+    learner.corpus.table.renumber_tags(np.arange(len(learner.corpus.vocabulary)))
     if learner.stories:
         # Taking their tags away ends the stories, which takes the other kernels.
         list(Driver(learner).feed(replace(documents, tags=TagSets.of([[], []]))))

@@ -32,11 +32,15 @@ class Counted:
     """Their place in the corpus's table."""
     new: Flags
     """Which are neither edits, deletions, nor over a half-life late."""
-    renumbered: bool
-    """Whether tags were evicted first, which gives the others new ids."""
+    new_ids: Ints | None
+    """If tags were evicted first: by old tag id, the new one or -1."""
     documents: Documents
     removed: Ints
     """The rows that it replaced or deleted."""
+
+    @property
+    def renumbered(self) -> bool:
+        return self.new_ids is not None
 
 
 @dataclass(frozen=True)
@@ -80,8 +84,7 @@ class Corpus:
 
     def add(self, documents: Documents, pair_share: float = 1.0) -> Counted:
         """Count a batch. Below a `pair_share` of 1, a sample stands in for all in the pairs."""
-        if renumbered := self.vocabulary.exceeds(self.options.max_tags):
-            self._evict_tags()
+        new_ids = self._evict_tags() if self.vocabulary.exceeds(self.options.max_tags) else None
         self.compactions += self.table.make_room(len(documents), self.decay.latest_time)
         ids = self.vocabulary.add(documents.tags.spellings)
         matrix = documents.tags.matrix(ids, len(self.vocabulary))
@@ -108,7 +111,7 @@ class Corpus:
             self._count_again(removed, -1)
             self.removed_at = self.seen
         self._restamp(rows, clock)
-        return Counted(matrix, rows, new & (stamps > before - 1), renumbered, documents, removed)
+        return Counted(matrix, rows, new & (stamps > before - 1), new_ids, documents, removed)
 
     def record(self, rows: slice | Ints, clusters: Ints, model: int = 0) -> None:
         """Note the cluster id, or -1, that this model gave each of these remembered documents."""
@@ -212,9 +215,10 @@ class Corpus:
         self.sizes = padded(self.sizes, len(sizes)) + sign * sizes
         self.weights = np.maximum(padded(self.weights, len(sizes)) + sign * faded, 0)
 
-    def _evict_tags(self) -> None:
+    def _evict_tags(self) -> Ints:
         counts = self.counts.tags
         kept, new_ids = self.vocabulary.best(counts, counts >= FADED, self.options.max_tags)
         self.vocabulary = self.vocabulary.keeping(new_ids)
         self.counts.keep(kept)
         self.table.renumber_tags(new_ids)
+        return new_ids

@@ -9,6 +9,7 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from tagsim_core.arrays import Floats, Ints, boundaries, entry_rows, padded
+from tagsim_core.corpus.spellings import Spellings
 from tagsim_core.kernels.incidence import incidence, runs
 from tagsim_core.kernels.pair_matrix import among, between, with_documents
 
@@ -78,7 +79,7 @@ class Pairs:
 class FrozenCounts:
     """The counts at one moment, by tag id."""
 
-    spellings: list[str]
+    spellings: Spellings
     tags: Floats
     pairs: Pairs
 

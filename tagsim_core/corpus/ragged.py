@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from tagsim_core.arrays import Ints, blocks, looked_up
-from tagsim_core.kernels.incidence import runs
+from tagsim_core.arrays import Ints
+from tagsim_core.kernels.incidence import runs, translate
 from tagsim_core.texts import Texts
 
 
@@ -42,9 +42,9 @@ class Ragged:
 
     def renumber(self, new_ids: Ints) -> None:
         """Item `i` becomes `new_ids[i]`, where -1 forgets it."""
-        self.items = self._copied(len(self.items))
-        for items in blocks(self.items[: self.bounds[self.length]]):
-            items[:] = looked_up(new_ids, items)
+        items, used = np.zeros(len(self.items), self.items.dtype), self.bounds[self.length]
+        translate(self.items[:used], new_ids, items)
+        self.items = items
 
     def _copied(self, room: int) -> Ints:
         items, used = np.zeros(room, self.items.dtype), self.bounds[self.length]

@@ -1,24 +1,24 @@
 """Tags by number, whatever their spelling."""
 
-from collections.abc import Callable, Collection, Iterable
-from itertools import chain, compress, count, islice, repeat
-from math import inf
-from sys import getsizeof
+from collections.abc import Collection
 from threading import Lock
 
 import numpy as np
 
-from tagsim_core.arrays import Flags, Floats, Ints, looked_up, padded
+from tagsim_core.arrays import Flags, Floats, Ints, padded
+from tagsim_core.corpus.spellings import Spellings
 from tagsim_core.kernels.string_table import StringTable
+from tagsim_core.kernels.tag_keys import tag_keys
+from tagsim_core.kernels.text_bytes import holding
 from tagsim_core.spelling import tag_key
 from tagsim_core.texts import Texts
 
-# Below this many spellings at once, numpy's overhead outweighs the cache.
-CACHE_FROM = 100
-# Looking up this share of all spellings touches most of their table anyway.
+# Below this many spellings at once, numpy's overhead outweighs a call for each.
+FEW = 30
+# Such small lookups remember this many spellings.
+MAX_MET = 5000
+# Looking up this share of all tags touches most of their table anyway.
 WARM_FROM = 0.05
-# Spellings without end must not fill the memory, so past this many the cache is emptied.
-MET_PER_TAG, MIN_MET, MAX_MET_BYTES = 2, 50_000, 2**24
 # In one batch.
 MAX_NEW_TAGS, MAX_NEW_BYTES = 100_000, 2**25
 # Eviction frees a quarter of the vocabulary, so that it is rare.
@@ -27,45 +27,70 @@ KEPT_ON_EVICTION = 0.75
 BYTES_PER_TAG = 300
 
 
-def blanked(spellings: list[str], held: Flags) -> list[str]:
+def blanked(spellings: Spellings, held: Flags) -> list[str]:
     """With an empty string for each tag that is not held, so that the others keep their numbers."""
     return [tag if kept else "" for tag, kept in zip(spellings, held.tolist(), strict=True)]
 
 
 class Vocabulary:
-    """Numbers tags from 0 in the order they come, and keeps the first spelling of each."""
+    """Numbers tags from 0 in the order they come, and keeps the first spelling of each.
 
-    def __init__(self, spellings: Iterable[str] = ()) -> None:
-        self.spellings = list(spellings)
-        self._ids = dict(zip(map(tag_key, self.spellings), count()))
-        self._ids.pop("", None)
-        self.size = sum(map(getsizeof, chain(self.spellings, self._ids)))
-        """The bytes of all spellings and keys."""
-        self._most_tags = self._most_bytes = inf
-        self._met = StringTable()
-        self._met_ids: Ints = np.zeros(0, np.int32)
-        """A cache of the spellings that were looked up, and their tags."""
+    One thread may add tags while others look them up.
+    """
+
+    def __init__(self, spellings: Collection[str] = ()) -> None:
+        """Each of these takes a number, even if it is blank."""
+        self.spellings = Spellings()
+        self._keys = StringTable()
+        self._tags: Ints = np.full(1, -1, np.int32)
+        """By number in `_keys`. The last is -1, for a key that is not there."""
+        self._met: dict[str, int] = {}
         self._lock = Lock()
+        if len(spellings):
+            self.spellings.extend(texts := Texts.of(spellings))
+            keys = tag_keys(texts)
+            tags = np.flatnonzero(keys.lengths)
+            numbers = self._keys.number(keys.take(tags))
+            self._tags = np.full(len(self._keys) + 1, -1, np.int32)
+            self._tags[numbers] = tags
 
     def __len__(self) -> int:
         return len(self.spellings)
 
+    @property
+    def size(self) -> int:
+        """The bytes of all spellings and keys."""
+        return self.spellings.size + self._keys.size
+
     def find(self, spellings: Collection[str]) -> Ints:
         """Each spelling's number, or -1."""
-        return self._numbered(spellings, self._found)
+        if len(spellings) < FEW:
+            return self._find_few(list(spellings))
+        # Most spellings are keys already, and a key is its own key.
+        tags = self._find_keys(texts := Texts.of(spellings))
+        if len(missed := np.flatnonzero(tags < 0)):
+            tags[missed] = self._find_keys(tag_keys(texts.take(missed)))
+        return tags
 
     def add(self, spellings: Collection[str]) -> Ints:
         """Like `find`, but new tags get numbers. Blank tags stay at -1.
 
         So do new tags past `MAX_NEW_TAGS` or `MAX_NEW_BYTES`, as if they were evicted at once.
         """
-        self._most_tags, self._most_bytes = len(self) + MAX_NEW_TAGS, self.size + MAX_NEW_BYTES
-        return self._numbered(spellings, self._entered)
+        tags = self._find_keys(texts := Texts.of(spellings))
+        if len(missed := np.flatnonzero(tags < 0)):
+            keys = tag_keys(texts := texts.take(missed))
+            fit = np.cumsum(texts.lengths + keys.lengths) <= MAX_NEW_BYTES
+            rows, others = np.flatnonzero(fit & (keys.lengths > 0)), np.flatnonzero(~fit)
+            tags[missed[rows]] = self._enter(texts.take(rows), keys.take(rows))
+            tags[missed[others]] = self._find_keys(keys.take(others))
+        return tags
 
     def containing(self, text: str) -> Ints:
-        """The tags that hold this text, in any spelling. It may run in any thread."""
-        part = tag_key(text)
-        return np.array([tag for key, tag in self._ids.copy().items() if part in key], np.int32)
+        """The tags that hold this text, in any spelling."""
+        with self._lock:
+            keys, tags = self._keys.texts(), self._tags
+        return tags[holding(keys, tag_key(text))]
 
     def flags(self, spellings: Collection[str]) -> Flags:
         """By tag: whether it is among these."""
@@ -73,16 +98,9 @@ class Vocabulary:
         flags[self.find(spellings)] = True
         return flags[:-1]
 
-    def sizes(self) -> Ints:
-        """The bytes of each tag's spelling and key."""
-        sizes = np.fromiter(map(getsizeof, self.spellings), int, len(self))
-        sizes[list(self._ids.values())] += np.fromiter(map(getsizeof, self._ids), int)
-        return sizes
-
     def find_last_added(self, other: "Vocabulary", tags: int) -> Ints:
         """Like `find` for the tags that were last added to `other`, whose keys are at hand."""
-        keys = islice(reversed(other._ids), tags)
-        return np.fromiter(map(self._ids.get, keys, repeat(-1)), np.int32, tags)[::-1]
+        return self._find_keys(other._keys.texts(len(other._keys) - tags))
 
     def exceeds(self, cap: int) -> bool:
         return max(len(self), self.size / BYTES_PER_TAG) > cap
@@ -90,57 +108,59 @@ class Vocabulary:
     def best(self, counts: Floats, held: Flags, cap: int) -> tuple[Ints, Ints]:
         """The held tags that count most, and among equals the newest, and ids for `keeping`."""
         room = KEPT_ON_EVICTION * cap
-        best = np.argsort(counts, kind="stable")[::-1][: int(room)]
+        chosen = _highest(counts, int(room))
         if self.size > room * BYTES_PER_TAG:
-            best = best[np.cumsum(self.sizes()[best]) <= room * BYTES_PER_TAG]
-        kept = np.sort(best[held[best]])
+            sizes = self.spellings.lengths
+            sizes[self._tags[: len(self._keys)]] += self._keys.sizes
+            ranked = np.argsort(counts, kind="stable")[::-1]
+            chosen[ranked[np.cumsum(sizes[ranked]) > room * BYTES_PER_TAG]] = False
+        kept = np.flatnonzero(chosen & held)
         new_ids = np.full(len(counts), -1, np.int32)
         new_ids[kept] = np.arange(len(kept))
         return kept, new_ids
 
     def keeping(self, new_ids: Ints) -> "Vocabulary":
         """A vocabulary where tag `t` is `new_ids[t]`. Those ascend, and -1 leaves a tag out."""
-        kept, stays = Vocabulary(), (new_ids >= 0).tolist()
-        kept.spellings = list(compress(self.spellings, stays))
-        numbers = new_ids.tolist()
-        kept._ids = {key: numbers[tag] for key, tag in self._ids.items() if stays[tag]}
-        kept.size = sum(map(getsizeof, chain(kept.spellings, kept._ids)))
-        with self._lock:
-            # The cache is handed on, because filling it again would cost more than all the rest.
-            kept._met, kept._met_ids = self._met, looked_up(new_ids, self._met_ids)
-            self._forget_met()
+        kept, tags = Vocabulary(), new_ids.take(self._tags[: len(self._keys)])
+        numbers = np.flatnonzero(tags >= 0)
+        kept.spellings = self.spellings.keeping(np.flatnonzero(new_ids >= 0))
+        kept._keys, kept._tags = self._keys.keeping(numbers), np.append(tags[numbers], kept._tags)
         return kept
 
-    def _forget_met(self) -> None:
-        self._met, self._met_ids = StringTable(), self._met_ids[:0]
+    def _find_few(self, spellings: list[str]) -> Ints:
+        tags = [self._met.get(spelling, -1) for spelling in spellings]
+        if -1 in tags and len(self):
+            tags = self._find_keys(Texts.of(list(map(tag_key, spellings)))).tolist()
+            if len(self._met) > MAX_MET:
+                self._met.clear()
+            self._met.update(zip(spellings, tags, strict=True))
+        return np.array(tags, np.int32)
 
-    def _entered(self, spelling: str) -> int:
-        if not (key := tag_key(spelling)):
-            return -1
-        if len(self.spellings) >= self._most_tags or self.size > self._most_bytes:
-            return self._ids.get(key, -1)
-        number = self._ids.setdefault(key, len(self.spellings))
-        if number == len(self.spellings):
-            self.spellings.append(spelling.strip())
-            self.size += getsizeof(spelling) + getsizeof(key)
-        return number
-
-    def _found(self, spelling: str) -> int:
-        return self._ids.get(tag_key(spelling), -1)
-
-    def _numbered(self, spellings: Collection[str], number: Callable[[str], int]) -> Ints:
-        """`number` is asked only about spellings that it has not placed before."""
-        if len(spellings) < CACHE_FROM:
-            return np.fromiter(map(number, spellings), np.int32, len(spellings))
-        texts = Texts.of(spellings)
+    def _find_keys(self, keys: Texts) -> Ints:
         with self._lock:
-            if len(self._met) > MET_PER_TAG * len(self) + MIN_MET or self._met.size > MAX_MET_BYTES:
-                self._forget_met()
-            if len(texts) > WARM_FROM * len(self._met):
-                self._met.warm()
-            met = self._met.number(texts)
-            self._met_ids = padded(self._met_ids, len(self._met), -1)
-            ids = self._met_ids[met]
-            missed = np.flatnonzero(ids < 0)
-            self._met_ids[met[missed]] = ids[missed] = list(map(number, texts.take(missed)))
-        return ids
+            if len(keys) > max(WARM_FROM * len(self._keys), FEW):
+                self._keys.warm()
+            return self._tags.take(self._keys.find(keys))
+
+    def _enter(self, spellings: Texts, keys: Texts) -> Ints:
+        with self._lock:
+            known = len(self._keys)
+            numbers = self._keys.number(keys, MAX_NEW_TAGS)
+            firsts = np.flatnonzero(
+                numbers > np.maximum.accumulate(np.append(known - 1, numbers))[:-1]
+            )
+            if len(self._keys) >= len(self._tags):
+                self._tags = padded(self._tags, 2 * len(self._keys), -1)
+            self._tags[known : len(self._keys)] = len(self) + np.arange(len(firsts))
+            self.spellings.extend(spellings.take(firsts))
+            return self._tags.take(numbers)
+
+
+def _highest(counts: Floats, most: int) -> Flags:
+    """Which are the highest `most`. Among equal ones, the last are."""
+    if not 0 < most < len(counts):
+        return np.full(len(counts), most > 0)
+    level = np.partition(counts, -most)[-most]
+    chosen: Flags = counts >= level
+    chosen[np.flatnonzero(counts == level)[: np.count_nonzero(chosen) - most]] = False
+    return chosen

@@ -88,7 +88,7 @@ def _blended(members: list[_Row]) -> _Row | None:
 
 def _emptied(empty: _Row, old: _Row, counts: FrozenCounts, clusters: Clusters) -> _Row:
     """A pinned cluster without documents keeps its tags, unless those were deleted or ruled."""
-    held = {counts.spellings[tag] for tag in np.flatnonzero(counts.tags > DELETED).tolist()}
+    held = set(counts.spellings.take(np.flatnonzero(counts.tags > DELETED)))
     profile = [pair for pair in old.profile if pair[0] in held]
     return empty._replace(label=label(profile, clusters.tuning.labelling), profile=profile)
 

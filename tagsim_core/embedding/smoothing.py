@@ -62,7 +62,7 @@ def smooth(
     tags, weights = found.tags, found.weights[found.tags].astype(np.float32)
     rows = np.full(len(found.weights), -1, np.int32)
     rows[tags] = np.where(weights > 0, np.arange(len(tags)), -1)
-    spellings = list(map(counts.spellings.__getitem__, tags.tolist()))
+    spellings = counts.spellings.take(tags)
     return TagSpace(spellings, found.vectors, weights, found.rank, found.dropped_pivots), rows
 
 

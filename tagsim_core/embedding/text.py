@@ -8,6 +8,7 @@ from scipy.sparse import csr_array
 from tagsim_core.arrays import Floats, Ints, found_at, looked_up, padded
 from tagsim_core.corpus.counts import FADED, MAX_PAIRED_TAGS, MAX_PRODUCT_PAIRS, FrozenCounts, Pairs
 from tagsim_core.corpus.sample import Sample
+from tagsim_core.corpus.spellings import Spellings
 from tagsim_core.embedding.smoothing import Earlier, smoothed_vectors
 from tagsim_core.embedding.space import WordSpace
 from tagsim_core.embedding.tag_stats import TagStats
@@ -44,7 +45,7 @@ def text_view(
     if not strength or not len(kept):
         return None
     # A word that is also a tag is one term, which links tagged documents to those without tags.
-    spellings = list(map(counts.spellings.__getitem__, tags.tolist()))
+    spellings = counts.spellings.take(tags)
     terms = looked_up(tags, found_at(word_hashes(spellings), hashes[kept]))
     terms[terms < 0] = len(counts.tags) + np.arange(np.count_nonzero(terms < 0))
     counts, sample = _with_terms(counts, sample, holding[:, kept], terms)
@@ -103,4 +104,4 @@ def _with_terms(
     for held, sign in (both, 1), (tags, -1):
         pairs = with_documents(pairs, 1.0, held[::step], sign * weights[::step], FADED)
     totals = padded(counts.tags, width) + weights @ (both - tags)
-    return FrozenCounts([], totals, Pairs(pairs)), replace(sample, documents=both)
+    return FrozenCounts(Spellings(), totals, Pairs(pairs)), replace(sample, documents=both)

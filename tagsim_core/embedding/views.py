@@ -32,7 +32,7 @@ def embed(
     width = max(own.vectors.shape[1], options.tuning.smoothing.rank)
     tags = np.argsort(-stats.prominence, kind="stable")[: room_for_tags(MAX_NUMBERS, width)]
     tags = tags[counts.tags[tags] >= FADED]
-    spellings = list(map(counts.spellings.__getitem__, tags.tolist()))
+    spellings = counts.spellings.take(tags)
     vectors, weights = own.of(tags), own.weights[tags].astype(np.float32)
     held = _rows(tags, len(counts.tags))[sample.documents.indices], sample.documents.indptr
 

@@ -34,11 +34,23 @@ def renumbered(tags: Ints, width: int) -> tuple[Ints, Ints]:
     return used, numbers.take(tags)
 
 
+def translate(tags: Ints, new_ids: Ints, into: Ints) -> None:
+    """Write each tag's new id. A tag of -1 stays that."""
+    _translate(tags, np.append(-1, new_ids).astype(np.int32), into)
+
+
+@kernel
+def _translate(tags: Ints, shifted: Ints, into: Ints) -> None:
+    for at in range(len(tags)):
+        into[at] = shifted[np.uint32(tags[at] + 1)]
+
+
 @kernel
 def _gather(tags: Ints, starts: Ints, bounds: Ints, chosen: Ints) -> None:
     for row in range(len(starts)):
+        shift = starts[row] - bounds[row]
         for at in range(bounds[row], bounds[row + 1]):
-            chosen[at] = tags[starts[row] - bounds[row] + at]
+            chosen[np.uintp(at)] = tags[np.uintp(shift + at)]
 
 
 @kernel

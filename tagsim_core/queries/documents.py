@@ -10,6 +10,7 @@ import numpy as np
 from tagsim_core.arrays import Flags, Floats, Ints, looked_up, padded
 from tagsim_core.corpus.document_table import DocumentTable
 from tagsim_core.corpus.history import is_time
+from tagsim_core.corpus.spellings import Spellings
 from tagsim_core.documents import keys_of
 from tagsim_core.kernels.geometry import lengths, unit
 from tagsim_core.kernels.nearest import SKETCH_WIDTH, WordSketches, places_of, sketched_cosines
@@ -56,7 +57,7 @@ class Catalogue:
     table: DocumentTable
     length: int
     """Later rows are not committed yet, and are not listed."""
-    spellings: list[str]
+    spellings: Spellings
     placement: Placement
     successors: Ints
     story_merges: tuple[Ints, Ints] | None

@@ -10,6 +10,7 @@ from scipy.sparse import csr_array
 
 from tagsim_core.arrays import Flags, Floats, Ints
 from tagsim_core.corpus.counts import FADED
+from tagsim_core.corpus.spellings import Spellings
 from tagsim_core.spelling import tag_key
 from tagsim_core.variants import variant_key
 
@@ -41,11 +42,11 @@ class Synonym:
 
 
 def synonyms(
-    spellings: list[str], counts: Floats, partners: Callable[[Ints], csr_array]
+    spellings: Spellings, counts: Floats, partners: Callable[[Ints], csr_array]
 ) -> list[Synonym]:
     """Those that affect most documents first. No tag comes twice, so all can be applied."""
     ranked = np.argsort(-counts, kind="stable")[: np.count_nonzero(counts >= FADED)]
-    names, counts = [spellings[tag] for tag in ranked.tolist()], counts[ranked]
+    names, counts = spellings.take(ranked), counts[ranked]
     common = ranked[: min(np.count_nonzero(counts >= MIN_COUNT), MAX_TAGS)]
     together = partners(common)[:, common].toarray().astype(np.float32)
     cosines, avoiding = _company(together), _avoiding(counts[: len(common)], together)

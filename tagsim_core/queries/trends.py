@@ -10,6 +10,7 @@ from tagsim_core.arrays import Flags, Floats, Ints, entry_rows, padded
 from tagsim_core.corpus.decay import QUORUM
 from tagsim_core.corpus.document_table import DocumentTable
 from tagsim_core.corpus.history import is_time
+from tagsim_core.corpus.spellings import Spellings
 from tagsim_core.kernels.sampling import one_in
 from tagsim_core.learner import Learner
 from tagsim_core.queries.rates import RISING, previous_by_author, ratio
@@ -132,7 +133,7 @@ def _until_stop(pauses: Floats) -> int:
     return int(stops[0]) if len(stops) else LONGEST
 
 
-def _trends(seen: Observed, items: Ints, bounds: Ints, spellings: list[str] | None) -> list[Trend]:
+def _trends(seen: Observed, items: Ints, bounds: Ints, spellings: Spellings | None) -> list[Trend]:
     """Document `i` has the items `items[bounds[i]:bounds[i + 1]]`: tags, or else its cluster."""
     holders, windows = entry_rows(bounds), seen.windows
     # A tag with only a few sightings cannot be rising.

@@ -9,10 +9,12 @@ import pytest
 from tagsim_core.corpus import counts
 from tagsim_core.corpus.corpus import Corpus
 from tagsim_core.corpus.counts import MAX_PAIRED_TAGS
-from tagsim_core.corpus.vocabulary import MIN_MET, Vocabulary
+from tagsim_core.corpus.vocabulary import MAX_MET, Vocabulary
+from tagsim_core.kernels.tag_keys import tag_keys
 from tagsim_core.options import HalfLife, Options
 from tagsim_core.spelling import tag_key
 from tagsim_core.tagsets import TagSets
+from tagsim_core.texts import Texts
 from tests.support.documents import all_pairs, batch_of
 
 EXACT = Options(half_life=None)
@@ -211,7 +213,7 @@ def test_a_vocabulary_and_the_one_kept_from_it_go_their_own_ways():
     whole.find(shouted)
     new_ids = np.array([n // 2 if n % 2 else -1 for n in range(300)], np.int32)
     kept = whole.keeping(new_ids)
-    assert kept.spellings == spellings[1::2]
+    assert list(kept.spellings) == spellings[1::2]
     assert kept.find(shouted).tolist() == kept.find(spellings).tolist() == new_ids.tolist()
     assert kept.add(shouted)[::2].tolist() == list(range(150, 300))
     assert whole.find(shouted).tolist() == list(range(300))
@@ -219,10 +221,50 @@ def test_a_vocabulary_and_the_one_kept_from_it_go_their_own_ways():
 
 def test_endless_spellings_of_few_tags_take_bounded_memory():
     vocabulary = Vocabulary(["bread"])
-    for start in range(0, 4 * MIN_MET, 5000):
-        found = vocabulary.find(["BREAD", *map(str, range(start, start + 5000))])
-        assert found.tolist() == [0] + [-1] * 5000
-    assert len(vocabulary._met) < 2 * MIN_MET
+    for number in range(2 * MAX_MET):
+        assert vocabulary.find(["BREAD", str(number)]).tolist() == [0, -1]
+    assert len(vocabulary._met) < 1.1 * MAX_MET
+
+
+# With what folds, composes, expands, is stripped, or could pass for a separator.
+CHARACTERS = [
+    *"aZiI1 #\t\x1c\0=Ééßİıǰ中ＡΣς\uff03\u3000\u00a8\u0307\u0301\u0338\u0345\u1100\u1161\u11a8",
+    *"\ud800😀\ufdfa",
+]
+
+
+@pytest.mark.parametrize("rare", ["", "\n", "\x85", "\u1680", "\u2028", "\u2029"])
+def test_the_keys_of_a_batch_are_those_of_each_tag(rare):
+    rng = random.Random(0)
+    spellings = ["".join(rng.choices([*CHARACTERS, rare], k=n % 7)) for n in range(20_000)]
+    spellings += [text * n for text in ("A", "\ufdfa", " #É") for n in (33, 101, 2001)]
+    assert list(tag_keys(Texts.of(spellings))) == list(map(tag_key, spellings))
+
+
+def test_every_character_has_the_same_key_in_a_batch():
+    points = set(map(chr, range(0x20000))) - set("\n\x85\u1680\u2028\u2029")
+    spellings = [f"{point}A{point}" for point in sorted(points)]
+    assert list(tag_keys(Texts.of(spellings))) == list(map(tag_key, spellings))
+
+
+def test_a_vocabulary_numbers_as_a_dict_does_through_evictions():
+    rng, vocabulary, firsts = random.Random(0), Vocabulary(), {}
+    for size in (5, 400, 3000, 20, 3000):
+        starts = rng.choices(["t", " #T", "Ü\n", "ü\n", "longer than a word "], k=size)
+        spellings = [*(f"{start}{rng.randrange(size)}" for start in starts), " # "]
+        for spelling in spellings[:-1]:
+            firsts.setdefault(tag_key(spelling), spelling.strip())
+        ids = {key: id for id, key in enumerate(firsts)}
+        assert vocabulary.add(spellings).tolist() == [ids.get(tag_key(s), -1) for s in spellings]
+        assert list(vocabulary.spellings) == list(firsts.values())
+        for part in ("", "1", "Ü", "word 2", "absent"):
+            expected = [id for key, id in ids.items() if tag_key(part) in key]
+            assert vocabulary.containing(part).tolist() == expected
+        counts = np.array(rng.choices(range(4), k=len(ids)), float)
+        kept, new_ids = vocabulary.best(counts, counts >= 0, len(ids))
+        assert set(kept) == set(np.argsort(counts, kind="stable")[::-1][: len(ids) * 3 // 4])
+        firsts = {key: first for key, first in firsts.items() if new_ids[ids[key]] >= 0}
+        vocabulary = vocabulary.keeping(new_ids)
 
 
 def test_every_key_is_its_own_key():
@@ -265,7 +307,7 @@ def test_a_copy_of_the_state_has_no_tag_that_only_removed_documents_held():
     feed(corpus, [("old", ["faded"]), *((n, ["bread"]) for n in range(30))])
     feed(corpus, [("a", ["bread", "deleted"]), ("b", ["edited"]), ("a", None), ("b", ["yeast"])])
     restored = Corpus.restored(corpus.options, corpus.freeze()())
-    assert restored.vocabulary.spellings == ["faded", "bread", "", "", "yeast"]
+    assert list(restored.vocabulary.spellings) == ["faded", "bread", "", "", "yeast"]
     assert restored.vocabulary.add(["", "deleted", "yeast"]).tolist() == [-1, 5, 4]
 
 
