@@ -306,6 +306,7 @@ TI  - Oats
     ("text", "expected"),
     [
         (JIRA, {"A-1": ["a", "b c"], "A-2": [], "A-3": ["d"]}),
+        ("Issue id,Issue key,Labels\n11,A-1,a\n", {"11": ["a"]}),
         ("id,tag,tag\n1,a b,c\n2,NULL,c\n", {"1": ["a b", "c"], "2": ["c"]}),
         (
             "Key,Item Type,Publication Year,Url,Manual Tags,Automatic Tags\n"

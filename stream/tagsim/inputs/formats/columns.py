@@ -31,7 +31,7 @@ _TAGS = [
 _NUMBERED_TAGS, _QUALIFIED_TAGS = 2, 4
 _ADDRESSES = ("url", "href", "link", "uri")
 _CATALOGUE_NUMBERS = (
-    *("idstr", "uuid", "guid", "slug", "handle"),
+    *("idstr", "uuid", "guid", "slug", "handle", "urlhandle", "issuekey"),
     *("eid", "ut", "utuniquewosid", "pmid", "doi"),
 )
 _TIMES = (

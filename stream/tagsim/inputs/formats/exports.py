@@ -15,12 +15,12 @@ class Export:
 
 EXPORTS = {
     "Goodreads": Export(("bookid", "bookshelves"), tags=("Bookshelves",), separator=","),
-    "Jira": Export(("issuekey", "issueid"), id="Issue key", separator=","),
+    "Jira": Export(("issuekey", "issueid"), separator=","),
     "Pocket": Export(("url", "timeadded", "status"), separator="|"),
     "Raindrop": Export(("url", "excerpt", "folder"), separator=","),
     "Scopus": Export(("eid", "sourcetitle"), separator=";"),
     "Shopify": Export(("handle", "vendor"), separator=","),
-    "Shopify, newer": Export(("urlhandle", "vendor"), id="URL handle", separator=","),
+    "Shopify, newer": Export(("urlhandle", "vendor"), separator=","),
     "Web of Science": Export(("pt", "ti", "ut"), id="UT", tags=("DE", "ID"), separator=";"),
     "Web of Science, Excel": Export(
         ("utuniquewosid",), tags=("Author Keywords", "Keywords Plus"), separator=";"
