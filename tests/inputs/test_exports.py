@@ -376,3 +376,8 @@ def test_labels_beside_a_text_are_left_out_with_a_remark(save):
 def test_a_dump_without_a_good_row_says_what_is_wrong(save):
     with pytest.raises(TagsimError, match=r"xml:2: not valid XML"):
         read(save("a.xml", '<posts>\n<row Id="1" Body="&#x0E;" Tags="|a|" />\n</posts>'))
+
+
+def test_keywords_that_are_named_as_the_text_are_only_that(save):
+    path = save("a.csv", "id,keywords\n1,Rye ovens\n")
+    assert documents(*read(path, text_field="keywords")) == [("1", ["rye", "oven"])]

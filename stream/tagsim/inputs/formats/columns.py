@@ -94,7 +94,8 @@ def passed_over(header: Sequence[str], inputs: InputOptions) -> list[str]:
         return []
     rank, tags = _tag_columns(header)
     are_keywords = rank == _QUALIFIED_TAGS or list(map(simplified, tags)) == ["keywords"]
-    if rank in range(_NUMBERED_TAGS + 1) or (are_keywords and not inputs.hashtags_field):
+    are_texts = inputs.hashtags_field or any(find(tags, name) for name in inputs.text_field)
+    if rank in range(_NUMBERED_TAGS + 1) or (are_keywords and not are_texts):
         return []
     return [f"If {column} holds tags, pass --tags-field {quote(column)}." for column in tags]
 
