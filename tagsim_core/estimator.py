@@ -1,7 +1,8 @@
 """The method as a library class, which follows scikit-learn's conventions without needing it."""
 
 import sys
-from typing import Any, Self
+from importlib import import_module
+from typing import Any, Literal, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -93,16 +94,26 @@ class TagSetKMeans(Correcting):
     def fit_predict(self, X: Column, y: object = None, **columns: Column | None) -> Ints:
         return self.fit(X, **columns).labels_
 
-    def transform(self, X: Column, *, words: Column | None = None) -> Floats:
+    def transform(self, X: Column, *, words: Column | None = None) -> Any:
         """Each document's smoothed vector: of length 1 under cosine, and 0 without a known tag."""
-        points = self._fitted().current().points(content_of(X, words))
-        return unit(points) if self.options.metric == "cosine" else points
+        return self._as_output(self._vectors(X, words), X)
 
     def fit_transform(
         self, X: Column, y: object = None, *, words: Column | None = None, **columns: Column | None
-    ) -> Floats:
+    ) -> Any:
         listed, words = list(values(X)), _listed(words)
-        return self.fit(listed, words=words, **columns).transform(listed, words=words)
+        self.fit(listed, words=words, **columns)
+        return self._as_output(self._vectors(listed, words), X)
+
+    def set_output(
+        self, *, transform: Literal["default", "pandas", "polars"] | None = None
+    ) -> Self:
+        """Have `transform` give a data frame of this library, or by default an array."""
+        if transform not in (None, "default", "pandas", "polars"):
+            raise ValueError(f"transform must be default, pandas or polars, got {transform!r}")
+        if transform:
+            self._sklearn_output_config = {"transform": transform}  # `clone` copies this name.
+        return self
 
     def score(self, X: Column, y: object = None, *, words: Column | None = None) -> float:
         """The mean cosine between documents and their centres. Like inertia, it favours large k."""
@@ -124,6 +135,19 @@ class TagSetKMeans(Correcting):
             transformer_tags=TransformerTags(preserves_dtype=[]),
             input_tags=InputTags(one_d_array=True, two_d_array=False, string=True, allow_nan=True),
         )
+
+    def _vectors(self, X: Column, words: Column | None) -> Floats:
+        points = self._fitted().current().points(content_of(X, words))
+        return unit(points) if self.options.metric == "cosine" else points
+
+    def _as_output(self, vectors: Floats, X: Any) -> Any:
+        library = vars(self).get("_sklearn_output_config", {}).get("transform", "default")
+        if library == "default":
+            return vectors
+        frame, names = import_module(library).DataFrame, self.get_feature_names_out().tolist()
+        if library == "polars":
+            return frame(vectors, schema=names, orient="row")
+        return frame(vectors, index=X.index if hasattr(X, "iloc") else None, columns=names)
 
     def _fitted(self) -> Learner:
         if not self._has_learned():

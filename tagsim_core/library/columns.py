@@ -121,7 +121,11 @@ def _epoch_time(value: Any) -> float:
     if isinstance(value, np.datetime64):
         value = value.astype("datetime64[us]").item()
     elif isinstance(value, str):
-        value = datetime.fromisoformat(value)
+        try:
+            value = datetime.fromisoformat(value)
+        except ValueError:
+            hint = "Parse the column first, as with pandas.to_datetime."
+            raise ValueError(f"expected a time in ISO 8601, got {value!r}. {hint}") from None
     if isinstance(value, datetime):
         return (value if value.tzinfo else value.replace(tzinfo=UTC)).timestamp()
     if isinstance(value, date):

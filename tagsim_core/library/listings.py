@@ -25,12 +25,12 @@ class Listings(StreamModel):
 
     def related(self, tag: str, limit: int = 20) -> list[RelatedTag]:
         """The tags that are most similar to a tag, or none if no document holds it."""
-        report = self._neighbours().report(tag, limit)
+        report = self._neighbours().report(tag, _checked(limit))
         return report.related if report else []
 
     def suggest(self, tags: Collection[str], limit: int = 20) -> list[Suggestion]:
         """More tags for a document that has these."""
-        return self._neighbours().suggestions(tags_of(tags), limit)
+        return self._neighbours().suggestions(tags_of(tags), _checked(limit))
 
     def document(self, id: object) -> StoredDocument | None:
         """A remembered document, with its cluster, story, time and tags."""
@@ -45,11 +45,12 @@ class Listings(StreamModel):
             raise ValueError(f"order must be 'typical' or 'newest', got {order!r}")
         if cluster not in self.labels:
             raise KeyError(f"no live cluster has the id {cluster!r}")
-        return catalogue.of_cluster(cluster, order, limit, None)["documents"]
+        return catalogue.of_cluster(cluster, order, _checked(limit), None)["documents"]
 
     def similar(self, id: object, limit: int = 10) -> list[StoredDocument]:
         """The documents most like this one. Raises `KeyError` if it is not remembered."""
-        if (found := Catalogue.of(self._running.flushed()).similar(id_of(id), limit)) is None:
+        catalogue = Catalogue.of(self._running.flushed())
+        if (found := catalogue.similar(id_of(id), _checked(limit))) is None:
             raise KeyError(f"no document that was learned with ids has the id {id!r}")
         return found
 
@@ -101,3 +102,9 @@ class Listings(StreamModel):
         if not self._listed or self._listed[0] != now:
             self._listed = now, current_stories(learner)
         return self._listed[1]
+
+
+def _checked(limit: int) -> int:
+    if limit < 1:
+        raise ValueError(f"limit must be at least 1, got {limit}")
+    return limit

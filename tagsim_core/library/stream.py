@@ -157,6 +157,8 @@ class StreamModel(Parameters):
         try:
             draft.write_bytes(self._encoded())
             draft.replace(path)
+        except OSError as error:
+            raise OSError(error.errno, error.strerror, str(path)) from None
         finally:
             draft.unlink(missing_ok=True)
 
@@ -180,8 +182,8 @@ class StreamModel(Parameters):
         return estimator
 
     def __getstate__(self) -> dict[str, Any]:
-        public = {name: value for name, value in vars(self).items() if not name.startswith("_")}
-        return public | {"_stories": self._stories, "_saved": self._encoded()}
+        kept = {n: v for n, v in vars(self).items() if n[0] != "_" or n.startswith("_sklearn")}
+        return kept | {"_stories": self._stories, "_saved": self._encoded()}
 
     def __setstate__(self, state: dict[str, Any] | bytes) -> None:
         attributes = dict(state) if isinstance(state, dict) else {"_saved": state}

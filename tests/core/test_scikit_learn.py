@@ -127,6 +127,7 @@ def test_a_missing_value_in_any_column_is_an_untagged_document(fitted, column):
         ({"X": TAGS, "times": [NOON]}, "differ in number"),
         ({"X": iter(TAGS), "ids": range(151)}, "differ in number"),
         ({"X": [["a"]], "ids": [None]}, "id is missing"),
+        ({"X": [["a"]], "times": ["14/07/2010"]}, "ISO 8601, got '14/07/2010'. Parse"),
         ({"X": []}, "at least one"),
     ],
 )
@@ -192,3 +193,27 @@ def test_documents_with_ids_can_be_found_compared_and_edited():
     assert (model.document("7")["tags"], model.document("other")) == (["sailing"], None)
     with pytest.raises(KeyError):
         model.similar("other")
+
+
+@pytest.mark.parametrize("library", [pd, pl])
+def test_set_output_gives_frames_after_a_clone_and_a_pickle(fitted, library):
+    model = clone(TagSetKMeans().set_output(transform=library.__name__)).fit(TAGS)
+    frame = pickle.loads(pickle.dumps(model)).transform(TAGS)
+    assert isinstance(frame, library.DataFrame)
+    assert list(frame.columns) == fitted.get_feature_names_out().tolist()
+    np.testing.assert_allclose(frame.to_numpy(), fitted.transform(TAGS), atol=1e-6)
+
+
+def test_vectors_in_a_frame_stay_beside_the_rest_of_their_rows():
+    frame = pd.DataFrame({"tags": TAGS, "topic": TOPICS}, index=range(300, 0, -2))
+    columns = ColumnTransformer([("tags", TagSetKMeans(), "tags")], remainder="passthrough")
+    found = columns.set_output(transform="pandas").fit_transform(frame)
+    assert found.index.equals(frame.index)
+    assert found["remainder__topic"].tolist() == TOPICS
+
+
+def test_a_bad_limit_or_path_is_named(fitted, tmp_path):
+    with pytest.raises(ValueError, match="limit must be at least 1, got -1"):
+        fitted.related("bread0", limit=-1)
+    with pytest.raises(FileNotFoundError, match="none/model'"):
+        fitted.save(tmp_path / "none" / "model")
