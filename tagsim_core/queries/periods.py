@@ -19,16 +19,30 @@ from tagsim_core.tagsets import TagSets
 STEPS = "1m", "10m", "1h", "6h", "1d", "1w", "1mo", "12mo"
 # Without a given step, the shortest is taken that spans a history in so many periods.
 PERIODS = 200
+# A burst has so many documents at least, and this share of them in this share of the whole time.
+MIN_BURST, BURST_SHARE, BURST_LENGTH = 20, 0.75, 0.05
 # Only the newest documents' tags are read, up to this many, which bounds the memory.
 MAX_TAGS = 5_000_000
 
 
-def cluster_history(
-    history: History, model: Model, cluster: int, step: str | None
-) -> tuple[str, Floats, Ints]:
-    """The step, and the start and count of each period in which a cluster got documents."""
+def cluster_history(history: History, model: Model, cluster: int) -> History:
+    """With those of the clusters that were merged into it."""
     ids = np.flatnonzero(model.successors == cluster)
-    return by_period(history.take(np.isin(history.clusters, ids)), step)
+    return history.take(np.isin(history.clusters, ids))
+
+
+def burst_of(own: History) -> History | None:
+    """The short stretch in which most documents came, if there is one, and a margin around it."""
+    if (total := own.counts.sum()) < MIN_BURST:
+        return None
+    order = np.argsort(own.times)
+    times, through = own.times[order], np.cumsum(own.counts[order])
+    ends = np.searchsorted(through, through - own.counts[order] + BURST_SHARE * total)
+    lengths = np.append(times, np.inf)[ends] - times
+    start, length = times[lengths.argmin()], lengths.min()
+    if not 0 < length < BURST_LENGTH * (times[-1] - times[0]):
+        return None
+    return own.take((own.times >= start - length / 2) & (own.times <= start + 2 * length))
 
 
 def by_period(own: History, step: str | None) -> tuple[str, Floats, Ints]:

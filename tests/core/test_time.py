@@ -10,7 +10,7 @@ from tagsim_core.corpus.corpus import Corpus
 from tagsim_core.engine.engine import dated
 from tagsim_core.model import Assignments
 from tagsim_core.options import HalfLife, Options
-from tagsim_core.queries.periods import cluster_history
+from tagsim_core.queries.periods import by_period, cluster_history
 from tagsim_core.tuning import Scheduling, Tuning
 from tests.support.documents import all_pairs, batch_of
 from tests.support.topics import Stream, documents, planted
@@ -84,7 +84,9 @@ def test_deletions_that_are_sent_years_later_fade_nothing():
 
 
 def daily(stream, cluster, step="1d"):
-    _, times, counts = cluster_history(stream.learner.history(), stream.model, cluster, step)
+    _, times, counts = by_period(
+        cluster_history(stream.learner.history(), stream.model, cluster), step
+    )
     return dict(zip(((times - START) / DAY).tolist(), counts.tolist(), strict=True))
 
 

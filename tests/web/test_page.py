@@ -430,3 +430,16 @@ def test_the_token_is_the_password(visit, embed, monkeypatch):
     in_url.locator(".disc").first.click()
     in_url.get_by_role("button", name="Pin").click()
     expect(in_url.locator(".kind")).to_contain_text("pinned")
+
+
+def test_a_short_burst_in_a_long_history_has_a_chart_of_its_own(visit, embed):
+    service = embed("--k", 1).ready()
+    strays = ["2021-01-01", "2022-06-01", "2024-01-01"]
+    hours = [f"2023-04-15T{n // 10:02}:00Z" for n in range(60)]
+    service.post("/api/documents", [{"tags": ["quake"], "time": t} for t in sorted(strays + hours)])
+    page = visit(f"{service.url}/#tag=quake")
+    expect(section(page, "History").locator("title")).to_have_count(4)
+    expect(section(page, "Its burst").locator("title")).to_contain_text(
+        [f"15 Apr 2023, 0{hour}:00 UTC: 10 documents" for hour in range(6)]
+    )
+    assert service.get("/api/tags/quake/history?step=1mo")["burst"] is None

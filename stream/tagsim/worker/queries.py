@@ -20,13 +20,12 @@ from tagsim.worker.encoding import Encoding
 from tagsim.worker.leader import Leader
 from tagsim.worker.map import ClusterMap, MapCache
 from tagsim.worker.role import Role
-from tagsim_core.arrays import Floats, Ints
 from tagsim_core.learner import Learner
 from tagsim_core.queries import remembered
 from tagsim_core.queries.corrections import Corrections
 from tagsim_core.queries.documents import Catalogue, StoredDocument
 from tagsim_core.queries.groups import Group, grouped
-from tagsim_core.queries.periods import STEP, Archive, History, by_period, cluster_history
+from tagsim_core.queries.periods import STEP, Archive, History, burst_of, by_period, cluster_history
 from tagsim_core.queries.rates import RISING
 from tagsim_core.queries.related import Suggestion, TagReport
 from tagsim_core.queries.summary import Cluster
@@ -70,20 +69,26 @@ class Point:
 
 
 @dataclass(frozen=True)
-class ClusterHistory:
-    """The periods in which a cluster got documents, oldest first."""
+class Periods:
+    """The periods that have documents, oldest first."""
 
-    cluster: int
     step: str
     points: list[Point]
 
 
 @dataclass(frozen=True)
-class Timeline:
-    """The periods that have documents, oldest first."""
+class Timeline(Periods):
+    """The periods that have documents, oldest first, and a closer look at a burst."""
 
-    step: str
-    points: list[Point]
+    burst: Periods | None
+    """If no step was given and most documents came in a short time: that time, in shorter steps."""
+
+
+@dataclass(frozen=True)
+class ClusterHistory(Timeline):
+    """The periods in which a cluster got documents, oldest first."""
+
+    cluster: int
 
 
 @dataclass(frozen=True)
@@ -202,10 +207,8 @@ class Queries:
         """A cluster's documents by period, with those of the clusters merged into it"""
         history = (await self.role.learner()).history()
         cluster, model = self.live_id(id), self.role.model
-        step, times, counts = await asyncio.to_thread(
-            cluster_history, history, model, cluster, step
-        )
-        return ClusterHistory(cluster, step, _points(times, counts))
+        own = await asyncio.to_thread(cluster_history, history, model, cluster)
+        return ClusterHistory(**vars(await _timeline(own, step)), cluster=cluster)
 
     @read("/api/stories", "listStories")
     async def stories(self, cluster: Id | None = None, limit: Limit = 100) -> list[DatedStory]:
@@ -364,11 +367,15 @@ def _unknown_tag(tag: str) -> QueryError:
 
 
 async def _timeline(history: History, step: str | None) -> Timeline:
+    whole = await _periods(history, step)
+    burst = None if step else await asyncio.to_thread(burst_of, history)
+    closer = await _periods(burst, None) if burst else None
+    is_closer = closer and closer.step != whole.step
+    return Timeline(whole.step, whole.points, closer if is_closer else None)
+
+
+async def _periods(history: History, step: str | None) -> Periods:
     step, times, counts = await asyncio.to_thread(by_period, history, step)
-    return Timeline(step, _points(times, counts))
-
-
-def _points(times: Floats, counts: Ints) -> list[Point]:
     if len(times) > MAX_POINTS:
         raise QueryError(400, f"there are over {MAX_POINTS:,} periods: choose a longer step")
-    return [Point(*point) for point in zip(map(utc, times), counts.tolist(), strict=True)]
+    return Periods(step, list(map(Point, map(utc, times), counts.tolist())))

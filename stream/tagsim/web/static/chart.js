@@ -18,11 +18,15 @@ const RISE_SPANS = 3;
 // A short history is padded, so that its bars are not slabs.
 const MIN_PERIODS = 12;
 
-/** The section for the cluster, story or tag at `path`, if its documents have times. */
+/** The sections for the cluster, story or tag at `path`, if its documents have times. */
 export function history(path) {
   const { value } = use(`${path}/history`);
   if (!value?.points.length) return null;
-  const { periods, unit, name } = numbered(value);
+  return [chart("History", value), value.burst && chart("Its burst", value.burst)];
+}
+
+function chart(title, timeline) {
+  const { periods, unit, name } = numbered(timeline);
   const peak = periods.reduce((a, b) => (b.documents > a.documents ? b : a));
   const [first, last] = [periods[0], periods.at(-1)];
   const summary = `Most: ${count(peak.documents)}, ${date(peak.time, unit)}`;
@@ -32,7 +36,7 @@ export function history(path) {
   // The ends of a padded chart are not those of its bars.
   const ends = (margin ? [dates.join(" to ")] : dates).map((text) => h("small", null, text));
   return section(
-    "History",
+    title,
     `documents ${name}`,
     h(
       "figure",
