@@ -55,6 +55,19 @@ def test_a_cluster_is_named_pinned_and_merged(visit, service):
     assert service.get("/api/curation") == NOTHING
 
 
+def test_a_whole_name_opens_its_cluster_before_tags_that_hold_it(visit, service):
+    page = visit(service.url)
+    page.locator(".disc[aria-label*=guitar]").click()
+    press(page, "Rename…")
+    page.get_by_label("Name", exact=True).fill("Guitar")
+    page.keyboard.press("Enter")
+    expect(page.locator(".subject")).to_have_text("Guitar")
+    page.fill("#find", "guitar")
+    expect(section(page, "Tags").locator(".row").first).to_contain_text("guitar")
+    page.keyboard.press("Enter")
+    expect(page.locator(".kind")).to_contain_text("Cluster")
+
+
 def test_a_tag_is_ignored_and_aliased_and_edits_are_listed(visit, service):
     page = visit(f"{service.url}/#tag=guitar1")
     press(page, "Ignore")

@@ -43,7 +43,7 @@ def test_a_report_holds_the_page_s_views_and_asks_for_nothing(visit, state, tmp_
     expect(cards).to_have_count(5)
     expect(cards.locator(".row")).to_have_count(25)
 
-    page.locator(".disc[aria-label*=volcano]").click()
+    page.locator(".disc[aria-label*=eruption]").click()
     expect(page.locator("#inspector .chart title")).to_have_count(3)
     expect(page.locator("button:visible")).to_have_text(["+", "−"])
     section(page, "Stories").locator(".row").click()

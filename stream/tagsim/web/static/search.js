@@ -19,15 +19,18 @@ export function searchView(world, text) {
   // A report lists only the commonest tags, so there a cluster's main tags are searched too.
   const words = ({ title, tags }) => [title, ...(REPORT ? tags.map(({ tag }) => tag) : [])];
   const matches = (word) => tagKey(word).includes(tagKey(text));
-  const named = world.clusters.filter((cluster) => words(cluster).some(matches));
-  const isWhole = tags.length > 0 && tagKey(tags[0].tag) === tagKey(text);
+  const isWhole = (word) => tagKey(word) === tagKey(text);
+  const named = world.clusters
+    .filter((cluster) => words(cluster).some(matches))
+    .sort((a, b) => isWhole(b.title) - isWhole(a.title));
   const found = [
     record?.id !== undefined && section("Document", null, list([documentRow(record)])),
     tags.length > 0 && section("Tags", "documents", list(tags.map((tag) => tagRow(tag, world)))),
     named.length > 0 && section("Clusters", "documents", clusterList(named)),
   ];
-  // Enter opens the first result, and a tag that is the whole text is the likeliest one.
-  if (isWhole) found.unshift(...found.splice(1, 1));
+  // Enter opens the first result, and a tag or a name that is the whole text is the likeliest one.
+  if (tags.length && isWhole(tags[0].tag)) found.unshift(...found.splice(1, 1));
+  else if (named.length && isWhole(named[0].title)) found.unshift(found.pop());
   const nothing = REPORT
     ? "Nothing in this report matches."
     : "No tag holds this text, and no document has it as its id.";
