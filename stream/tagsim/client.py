@@ -21,6 +21,8 @@ BODY_BYTES = 4 * 2**20
 class Client:
     url: str
     token: str | None = field(default=None, repr=False)
+    hint: str = ""
+    """Ends the error when no service answers."""
 
     def call(self, path: str, body: bytes | None = None, method: str | None = None) -> Any:
         """Tries again after a 503, under one idempotency key, so nothing counts twice."""
@@ -56,4 +58,6 @@ class Client:
                 return response.status, msgspec.json.decode(response.read())
         except (OSError, HTTPException, ValueError) as error:
             where = self.url.rpartition("@")[2]
-            raise TagsimError(f"No tagsim service answers at {where}: {error}") from error
+            raise TagsimError(
+                f"No tagsim service answers at {where}: {error}{self.hint}"
+            ) from error

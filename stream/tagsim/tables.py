@@ -8,7 +8,11 @@ import msgspec
 
 from tagsim.terminal import printable
 
-_TEXTS = frozenset({"label", "tag", "since", "name", "alias", "reason", "change", "to"})
+CLUSTER_NAME = "cluster_name"
+"""A column beside `label`, once a cluster has been named. Users often keep a field `name`."""
+_TEXTS = frozenset(
+    {CLUSTER_NAME, "label", "tag", "since", "name", "alias", "reason", "change", "to"}
+)
 
 
 def show(records: Sequence[Any], columns: Sequence[str]) -> None:

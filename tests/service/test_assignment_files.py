@@ -51,12 +51,12 @@ def written(path, kept, fields, stories=False):
 
 
 def test_a_table_has_every_field_of_an_assignment():
-    assert COLUMNS.keys() == {*Assignment.__struct_fields__, "label"}
+    assert COLUMNS.keys() == {*Assignment.__struct_fields__, "label", "cluster_name"}
 
 
 def test_a_table_has_each_documents_label_and_kept_fields(trained):
     rows = read(trained / "out.csv")
-    assert list(rows[0]) == [*COLUMNS, "title", "input_label"]
+    assert list(rows[0]) == [*(c for c in COLUMNS if c != "cluster_name"), "title", "input_label"]
     assert [(r["id"], r["title"], r["input_label"]) for r in rows] == [
         (d["id"], d["title"], d["label"]) for d in DOCUMENTS
     ]
@@ -129,6 +129,30 @@ def test_a_service_and_its_folder_assign_alike_and_learn_nothing(trained, tmp_pa
     assert (read_folder(killed).learner.documents, on_disk(killed)) == (301, before)
 
 
+def test_a_clusters_name_is_in_every_table(trained, tmp_path, embed):
+    state = shutil.copytree(trained / "state", tmp_path / "state")
+    cluster, source = read(trained / "out.csv")[0]["cluster"], trained / "in.jsonl"
+    run("curate", "name", cluster, "Mine", "--state", state)
+
+    def check(name, *command):
+        run(*command, "-o", tmp_path / name)
+        rows = read(tmp_path / name)
+        assert list(rows[0])[2:4] == ["label", "cluster_name"]
+        found = {(str(row["cluster"]) == cluster, row["cluster_name"] or None) for row in rows}
+        assert found == {(True, "Mine"), (False, None)}
+
+    check("assigned.csv", "assign", source, "--state", state)
+    check("listed.csv", "documents", "--state", state)
+    check("clustered.parquet", "cluster", source, "--state", state)
+    check("served.csv", "assign", source, "--url", embed("--state", state).ready().url)
+
+
+def test_assign_counts_the_documents_that_have_no_tags(trained, tmp_path):
+    source = write_lines(tmp_path / "new.jsonl", [*NEW, {"id": "bare", "title": "Rye"}])
+    said = run("assign", source, "--state", trained / "state").stderr
+    assert "without tags: 1. If the model was made with --text-field" in said
+
+
 def test_assign_makes_no_state_and_no_output_where_there_is_no_model(trained, tmp_path):
     flags = ["--state", tmp_path / "none", "-o", tmp_path / "o.csv"]
     assert "holds no state" in run("assign", trained / "in.jsonl", *flags, code=1).stderr
@@ -172,7 +196,7 @@ def test_text_made_in_columns_is_that_of_the_records(tmp_path, ids, most):
     assigned = Assigned(Texts.of(ids), rng.random(len(ids)) < 0.1, found)
     records = assigned.records()
     assert assigned.lines().data == json_lines(records)
-    with open_assignments(tmp_path / "o.csv", [], stories=True, live=False) as write:
+    with open_assignments(tmp_path / "o.csv", [], stories=True, live=False, named=True) as write:
         write(Answers(assigned, {}, None))
     columns = [[name] + [getattr(record, name, None) for record in records] for name in COLUMNS]
     assert (tmp_path / "o.csv").read_bytes()[3:] == csv_lines(columns, ",")

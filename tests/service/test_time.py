@@ -1,5 +1,6 @@
 """Documents' times through the commands and the API."""
 
+import shutil
 from collections import Counter
 from datetime import UTC, datetime, timedelta
 
@@ -53,6 +54,14 @@ def test_a_folder_and_a_service_tell_the_same_trends_and_history(folder, serve):
     assert service.status_of(f"{history}?step=daily") == 400
     assert service.status_of("/api/trends?by=year") == 400
     assert service.status_of("/api/clusters/99/history") == 404
+
+
+def test_a_named_cluster_rises_under_its_name(folder, tmp_path):
+    state = shutil.copytree(folder / "state", tmp_path / "state")
+    cluster = lines(run("trends", "--state", state).stdout)[0]["cluster"]
+    run("curate", "name", cluster, "The eclipse", "--state", state)
+    rows = lines(run("trends", "--state", state, "--limit", 1).stdout)
+    assert [row["cluster_name"] for row in rows] == ["The eclipse", None]
 
 
 def test_questions_to_a_folder_follow_aliases(folder):

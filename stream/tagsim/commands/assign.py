@@ -7,7 +7,7 @@ import click
 from tagsim.commands.input_options import input_options
 from tagsim.commands.listing import output_option
 from tagsim.commands.options import config_option, files_argument, stored_encoder_option
-from tagsim.commands.reading import LOCAL_URL, Where, where_options
+from tagsim.commands.reading import Where, where_options
 from tagsim.files.ahead import read_ahead
 from tagsim.files.output_files import can_be_read_again, check_outputs, is_terminal
 from tagsim.inputs.options import InputOptions
@@ -27,7 +27,6 @@ def assign(files: Sequence[str], output: Path, where: Where, inputs: InputOption
     """
     check_outputs([output], files, where.state)
     with read_ahead(files, inputs) as source:
-        from tagsim.client import Client
         from tagsim.files.assigning import by_learner, by_service
         from tagsim.files.assignments import open_assignments
         from tagsim.files.progress import Tally
@@ -39,13 +38,17 @@ def assign(files: Sequence[str], output: Path, where: Where, inputs: InputOption
 
             answers = by_learner(read_folder(where.state).learner, batches)
         else:
-            answers = by_service(Client(where.url or LOCAL_URL, where.token), batches)
+            answers = by_service(where.client(), batches)
         # Only its first answer tells whether a service gives stories.
         first = list(islice(answers, 1))
         stories = any(one.assigned.found.stories is not None for one in first)
         live, assigned = not can_be_read_again(files), 0
-        with open_assignments(output, inputs.keep_fields, stories=stories, live=live) as write:
+        kept, named = inputs.keep_fields, any(one.names for one in first)
+        with open_assignments(output, kept, stories=stories, live=live, named=named) as write:
             for one in chain(first, answers):
                 write(one)
                 assigned += int((one.assigned.found.clusters >= 0).sum())
+    if tally.untagged and not inputs.text_field:
+        hint = "If the model was made with --text-field, give it here too."
+        click.echo(f"Documents without tags: {tally.untagged:,}. {hint}", err=True)
     tally.summarise(f"{assigned:,} assigned")

@@ -9,10 +9,9 @@ from urllib.parse import quote
 import click
 import msgspec
 
-from tagsim.client import Client
 from tagsim.commands.listing import output_option, write_rows
 from tagsim.commands.options import Decorator, config_option
-from tagsim.commands.reading import LOCAL_URL, Where, where_options
+from tagsim.commands.reading import Where, where_options
 from tagsim.errors import TagsimError
 from tagsim.tables import cluster_columns
 
@@ -132,7 +131,7 @@ def _change(where: Where, action: Any, *changes: dict[str, Any]) -> None:
         if moved:
             click.echo(f"The new model moved {moved:,} earlier documents.", err=True)
     else:
-        client = Client(where.url or LOCAL_URL, where.token)
+        client = where.client()
 
         def send(change: dict[str, Any]) -> Any:
             method, path, body = _request(action, **change)

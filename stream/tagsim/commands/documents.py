@@ -5,10 +5,11 @@ from typing import Any
 
 import click
 
-from tagsim.commands.listing import output_option, write_rows
+from tagsim.commands.listing import output_option, with_names, write_rows
 from tagsim.commands.options import config_option
 from tagsim.commands.reading import Where, where_options
 from tagsim.files.output_files import is_terminal
+from tagsim.tables import CLUSTER_NAME
 
 SHOWN = 20
 # A service gives no larger pages. A folder does, and each page costs a scan.
@@ -64,8 +65,9 @@ def documents(
         found = _paged(where, "/api/stories/{id}/documents", shown, id=story, order=order)
     else:
         found = _paged(where, "/api/documents", shown)
-    labels = {one["cluster"]: one["label"] for one in where.ask("/api/clusters")}
-    rows = [_row(document, labels) for document in found]
+    clusters = where.ask("/api/clusters")
+    labels = {one["cluster"]: one["label"] for one in clusters}
+    rows = with_names([_row(document, labels) for document in found], clusters)
     if not rows:
         click.echo("There is no document to list.", err=True)
     names = dict.fromkeys(name for row in rows for name in row) or OWN
@@ -94,4 +96,5 @@ def _row(document: dict[str, Any], labels: dict[int, str]) -> dict[str, Any]:
     kept = document["fields"]
     own = document | {"label": labels.get(document["cluster"])}
     row = {name: own[name] for name in OWN if name in own}
-    return row | {f"input_{name}" if name in OWN else name: kept[name] for name in kept}
+    taken = *OWN, CLUSTER_NAME
+    return row | {f"input_{name}" if name in taken else name: kept[name] for name in kept}

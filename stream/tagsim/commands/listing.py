@@ -1,6 +1,6 @@
 """How a command that lists things writes them: `@output_option`, and then `write_rows`."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -8,7 +8,7 @@ import click
 
 from tagsim.files.output_files import check_outputs, is_terminal
 from tagsim.files.table_files import check_form, write_records
-from tagsim.tables import print_table
+from tagsim.tables import CLUSTER_NAME, print_table
 
 FORMS = "A .jsonl, .csv, .tsv or .parquet file. Text may end in .gz."
 
@@ -41,3 +41,17 @@ def write_rows(
         write_records(output, rows, columns)
     elif rows:
         print_table(rows, columns)
+
+
+def with_names(rows: list[dict[str, Any]], clusters: Sequence[Any]) -> list[dict[str, Any]]:
+    """Once a cluster has been named, each row has its cluster's name after its `label`."""
+    if not (names := {one["cluster"]: one["name"] for one in clusters if one["name"]}):
+        return rows
+
+    def named(row: dict[str, Any]) -> Iterator[tuple[str, Any]]:
+        for field, value in row.items():
+            yield field, value
+            if field == "label":
+                yield CLUSTER_NAME, names.get(row["cluster"])
+
+    return [dict(named(row)) for row in rows]

@@ -20,6 +20,7 @@ from tagsim.inputs.options import InputOptions
 from tagsim.service.settings import ServiceSettings
 
 if TYPE_CHECKING:
+    from tagsim.client import Client
     from tagsim.worker.queries import Queries
 
 LOCAL_URL = f"http://{ServiceSettings.host}:{ServiceSettings.port}"
@@ -46,13 +47,17 @@ class Where:
 
             answer = cast("Coroutine[None, None, Any]", READS[path][1](self._queries, **arguments))
             return msgspec.to_builtins(asyncio.run(answer))
-        from tagsim.client import Client
-
         named = {
             name: quote(str(arguments.pop(name)), safe="") for name in re.findall(r"{(\w+)}", path)
         }
         query = urlencode(arguments, doseq=True)
-        return Client(self.url or LOCAL_URL, self.token).call(f"{path.format(**named)}?{query}")
+        return self.client().call(f"{path.format(**named)}?{query}")
+
+    def client(self) -> "Client":
+        from tagsim.client import Client
+
+        hint = "" if self.url else "\nName a model's folder with --state, or a service with --url."
+        return Client(self.url or LOCAL_URL, self.token, hint)
 
     @cached_property
     def _queries(self) -> "Queries":

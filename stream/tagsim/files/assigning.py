@@ -26,7 +26,7 @@ def by_learner(learner: Learner, batches: Iterable[Batch]) -> Iterator[Answers]:
         stories = learner.stories.choose(documents) if learner.stories else None
         found = replace(learner.predict(documents.content), stories=stories)
         assigned = Assigned.of(documents, found)
-        yield Answers.of(assigned, learner.model, documents.fields)
+        yield Answers.of(assigned, learner, documents.fields)
 
 
 def by_service(client: Client, batches: Iterable[Batch]) -> Iterator[Answers]:
@@ -40,13 +40,15 @@ def by_service(client: Client, batches: Iterable[Batch]) -> Iterator[Answers]:
         except msgspec.ValidationError as error:
             reason = next((one["error"] for one in outcomes if "error" in one), error)
             raise TagsimError(f"The service did not assign every document: {reason}") from error
-        labels = {one["cluster"]: one["label"] for one in client.call("/api/clusters")}
+        clusters = client.call("/api/clusters")
+        labels = {one["cluster"]: one["label"] for one in clusters}
+        names = {one["cluster"]: one["name"] for one in clusters if one["name"]}
         start = 0
         for model, group in groupby(records, attrgetter("model")):
             found = _in_columns(list(group), model)
             part = batch.part(start, start := start + len(found))
             assigned = Assigned.of(part.documents, found)
-            yield Answers(assigned, labels, part.documents.fields)
+            yield Answers(assigned, labels, part.documents.fields, names)
 
 
 def _in_columns(records: list[Assignment], model: int) -> Assignments:

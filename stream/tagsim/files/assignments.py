@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from operator import attrgetter
 from pathlib import Path
 from typing import Any, Self
@@ -14,14 +14,16 @@ from tagsim.files.csv_text import cells, text_cells
 from tagsim.files.output_files import is_terminal
 from tagsim.files.table_files import DELIMITERS, TABLES, Columns, form_of, open_table, open_text
 from tagsim.outputs import Assigned, Assignment, json_lines
+from tagsim.tables import CLUSTER_NAME
 from tagsim.terminal import printable
-from tagsim_core.model import Model
+from tagsim_core.learner import Learner
 from tagsim_core.texts import Texts
 
 COLUMNS: dict[str, type] = {
     "id": str,
     "cluster": int,
     "label": str,
+    CLUSTER_NAME: str,
     "similarity": float,
     "confidence": float,
     "story": int,
@@ -37,16 +39,18 @@ class Answers:
     assigned: Assigned
     labels: Mapping[int | None, str]
     fields: Texts | None
+    names: Mapping[Any, str] = field(default_factory=dict)
 
     @classmethod
-    def of(cls, assigned: Assigned, model: Model, fields: Texts | None) -> Self:
+    def of(cls, assigned: Assigned, learner: Learner, fields: Texts | None) -> Self:
+        model = learner.model
         labels = dict(zip(model.ids.tolist(), model.labels, strict=True))
-        return cls(assigned, labels, fields)
+        return cls(assigned, labels, fields, learner.curation.names)
 
 
 @contextmanager
 def open_assignments(
-    path: Path, keep_fields: Sequence[str], *, stories: bool, live: bool
+    path: Path, keep_fields: Sequence[str], *, stories: bool, live: bool, named: bool = False
 ) -> Iterator[Callable[[Answers], None]]:
     """A function that writes in the form of the file's name. See `open_output` for `live`."""
     if form_of(path) not in TABLES:
@@ -55,7 +59,8 @@ def open_assignments(
         with open_text(path, live=live) as write:
             yield lambda answers: write(lines(answers))
         return
-    own = {name: kind for name, kind in COLUMNS.items() if stories or name != "story"}
+    shown = {"story": stories, CLUSTER_NAME: named}
+    own = {name: kind for name, kind in COLUMNS.items() if shown.get(name, True)}
     kept = _Kept(keep_fields, COLUMNS)
     columns = _cells if form_of(path) in DELIMITERS else _columns
     with open_table(path, own | dict.fromkeys(kept.names), live=live) as add:
@@ -98,19 +103,25 @@ class _Kept:
 def _columns(answers: Answers) -> Columns:
     names, records = Assignment.__struct_fields__, answers.assigned.records()
     columns = {name: list(map(attrgetter(name), records)) for name in names}
-    return columns | {"label": list(map(answers.labels.get, columns["cluster"]))}
+    return columns | _titles(answers, columns["cluster"])
 
 
 def _cells(answers: Answers) -> Columns:
     """The same as cells of CSV, of which each distinct one is made once."""
     assigned = answers.assigned
     clusters, places = np.unique(assigned.found.clusters, return_inverse=True)
+    titles = _titles(answers, clusters.tolist())
     return {
         "id": text_cells(assigned.ids),
-        "label": cells(list(map(answers.labels.get, clusters.tolist()))).take(places),
+        **{name: cells(column).take(places) for name, column in titles.items()},
         "deleted": cells([False, True]).take(assigned.deleted.astype(int)),
         "story": b"",
     } | assigned.numbers(b"")
+
+
+def _titles(answers: Answers, clusters: list[int | None]) -> dict[str, list[str | None]]:
+    labels, names = (list(map(by.get, clusters)) for by in (answers.labels, answers.names))
+    return {"label": labels, CLUSTER_NAME: names}
 
 
 def _readable(answers: Answers) -> bytes:
@@ -119,6 +130,6 @@ def _readable(answers: Answers) -> bytes:
         if record.cluster is not None
         else f"{record.id:<24}    - {'deleted' if record.deleted else 'fits nothing'}"
         for record in answers.assigned.records()
-        for label in [answers.labels.get(record.cluster, "")]
+        for label in [answers.names.get(record.cluster) or answers.labels.get(record.cluster, "")]
     )
     return "".join(f"{printable(line)}\n" for line in lines).encode()

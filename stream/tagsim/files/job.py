@@ -72,24 +72,25 @@ class ClusterJob:
             # Answers that are stored, or whose input is gone, must outlast a later failure.
             live = stream and (bool(self.state) or not can_be_read_again(self.files))
             kept, with_stories = self.inputs.keep_fields, bool(options.stories)
+            named = bool(state.learner.curation.names)
             write = stack.enter_context(
-                open_assignments(self.output, kept, stories=with_stories, live=live)
+                open_assignments(self.output, kept, stories=with_stories, live=live, named=named)
             )
             events = stack.enter_context(open_text(self.events, live=live))
             stories = stack.enter_context(open_text(self.story_events, live=live))
 
             write_revised, moved = None, list[int]()
             if self.revisions:
-                opened = open_assignments(self.revisions, (), stories=False, live=live)
+                opened = open_assignments(self.revisions, (), stories=False, live=live, named=named)
                 write_revised = stack.enter_context(opened)
 
             def revise(revised: Assigned) -> None:
                 moved.append(len(revised.ids))
                 if write_revised:
-                    write_revised(Answers.of(revised, state.learner.model, None))
+                    write_revised(Answers.of(revised, state.learner, None))
 
             def answer(assigned: Assigned, fields: Texts | None) -> None:
-                write(Answers.of(assigned, state.learner.model, fields))
+                write(Answers.of(assigned, state.learner, fields))
 
             announce = (lambda updates: events(json_lines(updates))) if self.events else None
             tell = (lambda updates: stories(json_lines(updates))) if self.story_events else None

@@ -22,6 +22,7 @@ class Tally:
         self._author_field = author_field
         self._paths, self._started = paths, time.monotonic()
         self.documents = self.rejected = self.skipped = self.postdated = self.authored = 0
+        self.untagged = 0
         self._notes: list[str] = []
 
     def watch(self, batches: Iterable[tuple[Batch, int]], bar: bool = True) -> Iterator[Batch]:
@@ -35,6 +36,8 @@ class Tally:
                 self.rejected += len(batch.rejections)
                 self.skipped += batch.skipped
                 self._notes += batch.notes
+                bare = (batch.documents.tags.lengths == 0) & ~batch.documents.deleted
+                self.untagged += int(bare.sum())
                 self.postdated += int((batch.documents.times > time.time() + DAY).sum())
                 if batch.documents.authors is not None:
                     self.authored += int((batch.documents.authors > 0).sum())
