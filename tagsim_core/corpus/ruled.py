@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from functools import partial
 from typing import TYPE_CHECKING, NamedTuple
+from weakref import proxy
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -36,7 +37,9 @@ class Ruled:
     """
 
     def __init__(self, corpus: "Corpus", rules: TagRules) -> None:
-        self._corpus, self.rules = corpus, rules
+        # Weak, or a dropped corpus would keep its memory until the next garbage collection.
+        self._corpus: Corpus = proxy(corpus)
+        self.rules = rules
         self._sources = list(rules.names)
         self._moved: Ints = np.zeros(0, np.int32)
         self._into: Ints = self._moved

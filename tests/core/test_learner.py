@@ -1,5 +1,7 @@
 """The learner between refits, its schedule, and the driver."""
 
+import gc
+import weakref
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -200,3 +202,15 @@ def test_drift_is_a_change_for_the_worse(fit, unassigned, drift, batch):
 
     assert not any(alarms(0.7, 0.05))
     assert any(alarms(fit, unassigned)) == drift
+
+
+def test_a_dropped_learner_frees_its_memory_without_a_collection():
+    stream = Stream()
+    stream.feed(planted(3, 300)[0])
+    table = weakref.ref(stream.learner.corpus.table)
+    gc.disable()
+    try:
+        del stream
+        assert table() is None
+    finally:
+        gc.enable()

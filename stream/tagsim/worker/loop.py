@@ -17,6 +17,7 @@ from tagsim.inputs.options import InputOptions
 from tagsim.inputs.validation.mapping_check import MIN_RECORDS, MappingCheck
 from tagsim.inputs.validation.renaming import renaming
 from tagsim.outputs import Assignment
+from tagsim.processes import return_freed_memory
 from tagsim.state.recovery import State
 from tagsim.state.schema import Head
 from tagsim.state.store import Commit, SharedStore, Store
@@ -174,7 +175,9 @@ class Worker:
 
         Raises what the store or `poll` raises, and the role must then be dropped.
         """
-        self.role, self._writes = role, writes
+        last, self.role, self._writes = bool(self.role), role, writes
+        if last:  # It may hold a whole state, in cycles that are otherwise seldom collected.
+            return_freed_memory()
         self.ready.set()
         deliveries: list[Delivery] = []
         try:
