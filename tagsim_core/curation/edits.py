@@ -96,8 +96,10 @@ def check(edit: Edit) -> None:
     if edit.action not in ("rule", "unrule"):
         return
     for tag in [edit.tag] if edit.alias is None else [edit.tag, edit.alias]:
-        if len(tag) > MAX_TAG_LENGTH or not tag_key(tag) or re.search("[\ud800-\udfff]", tag):
+        if len(tag) > MAX_TAG_LENGTH or re.search("[\ud800-\udfff]", tag):
             raise Refused("invalid", f"a tag is text of 1 to {MAX_TAG_LENGTH} characters")
+        if not tag_key(tag):
+            raise Refused("invalid", f"a tag is more than spaces and #, but this is {tag!r}")
     if edit.alias is not None and tag_key(edit.alias) == tag_key(edit.tag):
         raise Refused("invalid", f"{edit.tag!r} and {edit.alias!r} are one tag already")
 
@@ -137,7 +139,8 @@ def _ruled(curation: Curation, edit: Edit) -> Curation:
     try:
         _ = ruled.tag_rules
     except ValueError:
-        raise Refused("conflict", f"{edit.alias!r} is an alias of {key!r} already") from None
+        reason = f"{edit.alias!r} is an alias of {key!r} already, so this would close a circle"
+        raise Refused("conflict", reason) from None
     return ruled
 
 

@@ -16,7 +16,7 @@ class Correcting(Listings):
 
     def name_cluster(self, cluster: int, name: str | None) -> None:
         """`None` removes the name."""
-        self._make(Edit("describe", index(cluster), name=name or ""))
+        self._make(Edit("describe", index(cluster), name="" if name is None else _text(name)))
 
     def pin(self, cluster: int, pinned: bool = True) -> None:
         """A pinned cluster is never merged, split or retired."""
@@ -32,15 +32,15 @@ class Correcting(Listings):
         return self._running.learner.model.clusters.parts.released.get(cluster)
 
     def ignore_tag(self, tag: str) -> None:
-        self._make(Edit("rule", tag=tag))
+        self._make(Edit("rule", tag=_text(tag)))
 
     def alias_tag(self, tag: str, target: str) -> None:
         """Read `tag` as `target`."""
-        self._make(Edit("rule", tag=tag, alias=target or ""))
+        self._make(Edit("rule", tag=_text(tag), alias=_text(target)))
 
     def restore_tag(self, tag: str) -> None:
         """Undo `ignore_tag` or `alias_tag`."""
-        self._make(Edit("unrule", tag=tag))
+        self._make(Edit("unrule", tag=_text(tag)))
 
     def corrections(self) -> Corrections:
         """The names, pins, merges and rules that are in force."""
@@ -56,3 +56,9 @@ class Correcting(Listings):
         if learner.outdated:
             list(self._running.driver.finish(thorough=False))
             learner.reassign()
+
+
+def _text(value: object) -> str:
+    if not isinstance(value, str):
+        raise TypeError(f"expected one string, got {type(value).__name__}")
+    return str(value)

@@ -277,10 +277,11 @@ def test_refusals_say_why():
         (Edit("merge", b, into=retired), "retired", "retired"),
         (Edit("merge", c, into=b), "conflict", "pinned"),
         (Edit("unmerge", b), "unknown", "nobody has merged"),
-        (Edit("rule", tag="Z", alias="#x"), "conflict", "is an alias"),
+        (Edit("rule", tag="Z", alias="#x"), "conflict", "is an alias of .z. already, so .* circle"),
         (Edit("rule", tag="js", alias="JS"), "invalid", "one tag"),
         (Edit("rule", tag="js", alias=" "), "invalid", "a tag is"),
-        (Edit("rule", tag="#"), "invalid", "a tag is"),
+        (Edit("rule", tag="#"), "invalid", "this is '#'"),
+        (Edit("rule", tag="x" * 501), "invalid", "500"),
         (Edit("rule", tag="given", alias="x"), "conflict", "--ignore-tag"),
         (Edit("unrule", tag="given"), "conflict", "--ignore-tag"),
         (Edit("unrule", tag="z"), "unknown", "no rule"),
@@ -397,3 +398,15 @@ def test_documents_follow_a_rule_and_go_back_when_it_is_undone(alias):
     assert Catalogue.of(learner).document("lone0")["tags"] == ["crumb"]
     edit(learner, "unrule", tag="crumb")
     assert revised(learner) == dict.fromkeys(moves, bread)
+
+
+def test_the_library_takes_one_string_for_a_tag_or_a_name():
+    model = TagSetKMeans().fit([["a", "b"]] * 5)
+    for method, *arguments in [
+        (model.ignore_tag, ["a"]),
+        (model.alias_tag, "a", None),
+        (model.restore_tag, 5),
+        (model.name_cluster, 0, 0),
+    ]:
+        with pytest.raises(TypeError, match="one string"):
+            method(*arguments)

@@ -249,6 +249,7 @@ def test_the_commands_change_a_folder_and_an_export_carries_the_changes(embed, t
     run("state", "export", tmp_path / "export", *folder)
     run("state", "import", tmp_path / "export", "--state", tmp_path / "copy")
     service = embed("--state", tmp_path / "copy").ready()
+    assert "--url" in run("curate", "pin", 0, "--state", tmp_path / "copy", code=1).stderr
     run("curate", "alias", "a/b", "c", "d", "c", "--url", service.url)
     assert [
         list(row.values()) for row in lines(run("curate", "list", "--url", service.url).stdout)

@@ -63,6 +63,15 @@ def test_bad_questions_are_refused(embed):
         assert service.status_of(f"/api/clusters/{cluster}/documents?{query}") == 400
     for path in ("clusters/999", "stories/99999999999"):
         assert service.status_of(f"/api/{path}/documents") == 404
+    for method, path, status, advice in [
+        ("GET", "documents?cluster=0", 400, "cluster is not known here: use limit, after"),
+        ("GET", f"clusters/{cluster}/documents?offset=20", 400, "use order, limit, after"),
+        ("GET", "documents/a/b", 404, "%2F"),
+        ("DELETE", "documents/d0", 405, "takes only GET"),
+        ("PATCH", f"clusters/{cluster}", 400, "the body is missing"),
+    ]:
+        code, answer, _ = service.request(method, f"/api/{path}")
+        assert code == status and advice in answer["error"]
 
 
 def test_any_worker_knows_a_document_as_soon_as_it_is_answered(embed, stream):

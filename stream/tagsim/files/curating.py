@@ -7,7 +7,7 @@ from pathlib import Path
 from tagsim.errors import TagsimError
 from tagsim.files.run import Run
 from tagsim.state.database import DATABASE
-from tagsim.state.folder import open_folder
+from tagsim.state.folder import FolderInUse, open_folder
 from tagsim.state.recovery import State
 from tagsim.state.store import Store
 from tagsim.worker.curating import outcome
@@ -23,8 +23,12 @@ def curate_folder(folder: Path, edits: list[Edit]) -> tuple[list[Cluster | Rule]
     """
     if not (folder / DATABASE).exists():
         raise TagsimError(f"{folder} holds no state. Make one with `tagsim cluster --state`.")
-    with open_folder(folder, write=True) as store:
-        return asyncio.run(_curate(store, edits))
+    try:
+        with open_folder(folder, write=True) as store:
+            return asyncio.run(_curate(store, edits))
+    except FolderInUse:
+        advice = "If that is a service, give its --url in place of --state."
+        raise TagsimError(f"{folder} is in use by another tagsim process. {advice}") from None
 
 
 async def _curate(store: Store, edits: list[Edit]) -> tuple[list[Cluster | Rule], int]:

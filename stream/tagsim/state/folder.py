@@ -13,6 +13,10 @@ from tagsim.state.schema import Blob, BlobKind, Cursor, Entry, Head
 from tagsim.state.store import Commit
 
 
+class FolderInUse(TagsimError):
+    """Another process may write to it."""
+
+
 @contextmanager
 def open_folder(folder: Path, *, write: bool) -> Iterator["FolderStore"]:
     """One process may write to a folder. Others may read it, and see it as of one moment."""
@@ -32,7 +36,7 @@ def _lock(descriptor: int, folder: Path) -> None:
     try:
         fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
     except BlockingIOError:
-        raise TagsimError(
+        raise FolderInUse(
             f"{folder} is in use by another tagsim process. Stop it, or choose another --state."
         ) from None
 

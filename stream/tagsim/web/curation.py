@@ -97,8 +97,10 @@ async def delete_rule(api: "Api", request: web.Request) -> web.Response:
 
 
 async def _body(api: "Api", request: web.Request, kind: type[Body]) -> Body:
+    if not (body := await api.bodies.read(request)):
+        raise web.HTTPBadRequest(text="the body is missing: send a JSON object")
     try:
-        return msgspec.json.decode(await api.bodies.read(request), type=kind)
+        return msgspec.json.decode(body, type=kind)
     except (msgspec.MsgspecError, UnicodeError) as error:
         raise web.HTTPBadRequest(text=f"the body is not valid: {str(error)[:200]}") from None
 

@@ -57,7 +57,8 @@ async def json_errors(request: web.Request, handler: Handler) -> web.StreamRespo
         response = await handler(request)
     except web.HTTPError as error:
         kept = {n: error.headers[n] for n in ("Allow", "WWW-Authenticate") if n in error.headers}
-        response = web.json_response({"error": error.text}, status=error.status, headers=kept)
+        reason = _no_route(error) if error is request.match_info.http_exception else error.text
+        response = web.json_response({"error": reason}, status=error.status, headers=kept)
     except Unavailable as error:
         response = web.json_response({"error": str(error)}, status=503)
         response.headers["Retry-After"] = "1"
@@ -68,6 +69,12 @@ async def json_errors(request: web.Request, handler: Handler) -> web.StreamRespo
         response = web.json_response({"error": "the worker's log has the cause"}, status=500)
     response.headers.update(HEADERS)
     return response
+
+
+def _no_route(error: web.HTTPError) -> str:
+    if allowed := error.headers.get("Allow"):
+        return f"this path takes only {allowed.replace(',', ', ')}; /docs lists the routes"
+    return "there is no such route; /docs lists them, and a slash in an id is written %2F"
 
 
 def _is_cross_site(request: web.Request) -> bool:

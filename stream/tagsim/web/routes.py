@@ -61,9 +61,13 @@ def respond(value: object, status: int = 200) -> web.Response:
 
 def _reading(path: str, name: str, query: Callable[..., Awaitable[Any]]) -> Route:
     _, *parameters = signature(query).parameters.values()
+    names = [p.name for p in parameters if f"{{{p.name}}}" not in path]
 
     async def handler(api: Any, request: web.Request) -> web.Response:
         try:
+            # A client that pages by another name would get the first page for ever.
+            if "after" in names and (unknown := request.query.keys() - names):
+                raise QueryError(400, f"{min(unknown)} is not known here: use {', '.join(names)}")
             arguments = {p.name: _argument(request, p) for p in parameters}
             return respond(await query(api.queries, **arguments))
         except QueryError as error:
