@@ -1,6 +1,7 @@
 """From evidence to the next model: smooth, cluster, carry the ids over, and label."""
 
 from dataclasses import dataclass, replace
+from itertools import chain, compress
 from typing import NamedTuple
 
 import numpy as np
@@ -149,14 +150,13 @@ def _named(model: Model, previous: Clusters, placed: _Placed, fixed: set[int]) -
     descriptions = describe(
         placed.documents, weights, members, count, space.tags, placed.keywords, tuning
     )
+    origins = {id: previous.origin(row) for row, id in enumerate(previous.ids.tolist())}
+    tags = list(chain(*origins.values()))
+    steady = set(compress(tags, looked_up(placed.steady_tags, space.vocabulary.find(tags), False)))
     # If a cluster's first tags come as often as ever, only a border can have moved, and revisions
     # follow that. A new id would move all its other documents too.
-    kept = fixed | {
-        id
-        for row, id in enumerate(previous.ids.tolist())
-        if looked_up(placed.steady_tags, space.vocabulary.find(previous.origin(row)), False).all()
-    }
-    return named(clusters, previous, descriptions, kept)
+    kept = {id for id, origin in origins.items() if steady.issuperset(origin)}
+    return named(clusters, previous, descriptions, kept | fixed)
 
 
 def _members(clusters: Clusters, placed: _Placed) -> Ints:

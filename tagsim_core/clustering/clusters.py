@@ -62,7 +62,8 @@ class Clusters:
 
     def origin(self, row: int) -> list[str]:
         """A cluster that an older release stored starts from its present label."""
-        return self.origins.get(int(self.ids[row]), self.label_tags(row))
+        origin = self.origins.get(int(self.ids[row]))
+        return self.label_tags(row) if origin is None else origin
 
     def restarted(self, keys: set[str]) -> "Clusters":
         """Without the origins that hold one of these tags, so that their ids go on."""

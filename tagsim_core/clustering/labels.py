@@ -23,10 +23,12 @@ def label(profile: Profile, tuning: Labelling) -> str:
 
 def label_tags(name: str, profile: Profile) -> list[str]:
     """A tag may hold a comma, so the label cannot simply be split."""
-    tags = [tag for tag, _ in profile]
-    while tags and not f"{name} (".startswith(f"{', '.join(tags)} ("):
-        tags.pop()
-    return tags
+    tags: list[str] = []
+    for tag, _ in profile:
+        tags.append(tag)
+        if not name.startswith(f"{', '.join(tags)}, "):
+            break
+    return tags if f"{name} (".startswith(f"{', '.join(tags)} (") else []
 
 
 def still_listed(origin: list[str], profile: Profile) -> list[str]:
@@ -64,12 +66,16 @@ class Candidates:
 
     def choose(self, old: list[str], anchors: list[str], tuning: Labelling) -> list[str]:
         """The label's tags, with one of `anchors`: the `old` ones, unless others are far better."""
+        valid = set(old) <= set(self.tags) and len(list(distinct(old))) == len(old)
+        valid &= not anchors or not set(old).isdisjoint(anchors)
+        needed = tuning.margin * self._worth(old) if valid else 0
+        # No label is worth more than its tags are alone, so most refits need no search.
+        if np.sort(self.weights @ self.describes)[-tuning.label_tags :].sum() < needed:
+            return old
         best = self._best([], tuning)
         if anchors and set(best).isdisjoint(anchors):
             best = self._best(anchors[:1], tuning)
-        valid = set(old) <= set(self.tags) and len(list(distinct(old))) == len(old)
-        valid &= not anchors or not set(old).isdisjoint(anchors)
-        return old if valid and self._worth(best) < tuning.margin * self._worth(old) else best
+        return old if self._worth(best) < needed else best
 
     def common(self, tags: list[str], tuning: Labelling) -> list[str]:
         """Those of these tags that are not far rarer than the best tag, commonest first."""
