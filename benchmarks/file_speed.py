@@ -16,7 +16,7 @@ RIVER_SLICE = 500
 
 
 def timed(command, **env):
-    """Wall seconds, the largest process's megabytes, and what it printed."""
+    """Wall seconds, the largest process's megabytes, what it printed, and CPU seconds."""
     os.sync()  # Or this run would share the cores with writing the last one's files.
     started = time.perf_counter()
     process = subprocess.Popen(
@@ -28,7 +28,8 @@ def timed(command, **env):
     printed = process.stdout.read()
     _, status, usage = os.wait4(process.pid, 0)
     assert status == 0, command
-    return time.perf_counter() - started, usage.ru_maxrss // 1024, printed
+    cpu = usage.ru_utime + usage.ru_stime
+    return time.perf_counter() - started, usage.ru_maxrss // 1024, printed, cpu
 
 
 def tagsim(source, *flags):
@@ -76,11 +77,17 @@ def variations(corpus, count, folder):
         "mapped": lambda: tagsim(nested(), *usual, *mapping),
         "10x vocabulary": lambda: tagsim(source(vocabularies=10), *usual),
         "10x both": lambda: tagsim(source(10 * count, vocabularies=10), *usual),
+        "0.3 rare tags each": lambda: tagsim(source(rare_tags=3 * count // 10), *usual),
+        "0.3 rare, minibatch": lambda: peer("MiniBatch", source(rare_tags=3 * count // 10)),
+        "3 rare tags each": lambda: tagsim(source(rare_tags=3 * count), *usual),
+        "3 rare, minibatch": lambda: peer("MiniBatch", source(rare_tags=3 * count)),
+        "3 rare, 10x documents": lambda: tagsim(source(10 * count, rare_tags=30 * count), *usual),
         "1,000 documents": lambda: tagsim(source(1000)),
         "--help": lambda: [*TAGSIM, "--help"],
     }.items():
-        seconds, megabytes, _ = timed(command())
-        yield name, f"{seconds:.2f} s, {megabytes} MB"
+        threads = {"OMP_NUM_THREADS": "1"} if "minibatch" in name else {}
+        seconds, megabytes, _, cpu = timed(command(), **threads)
+        yield name, f"{seconds:.2f} s, {cpu:.2f} s of CPU, {megabytes} MB"
 
 
 def main():

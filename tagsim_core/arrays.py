@@ -16,8 +16,10 @@ def padded(array: NDArray[Any], length: int, fill: float = 0) -> NDArray[Any]:
     """`array` itself if it has `length` rows, or else a copy filled up to that."""
     if len(array) >= length:
         return array
-    longer = np.full((length, *array.shape[1:]), fill, array.dtype)
+    longer = np.zeros((length, *array.shape[1:]), array.dtype)
     longer[: len(array)] = array
+    if fill:
+        longer[len(array) :] = fill
     return longer
 
 

@@ -16,6 +16,7 @@ from tagsim_core.kernels.geometry import lengths, tally, unit
 from tagsim_core.kernels.sums import add_to_groups, group_sums, product
 from tagsim_core.model import Assignments, Model
 from tagsim_core.tagsets import TagSets
+from tagsim_core.texts import Texts
 from tagsim_core.words import Words
 
 # Room for the vectors of new tags. When it is full, further ones wait for the next refit.
@@ -73,12 +74,13 @@ class OnlineModel:
         self._new_vectors = model.vectors[:0]
         """Apart from the model's, which are too many to copy. Their rows come after those."""
         self._new_weight = model.space.max_weight
-        ids = vocabulary.find(model.tags)
+        tags = Texts.of(model.tags)
+        ids = vocabulary.find(tags)
         self._rows = np.full(len(vocabulary), -1, np.int32)
         self._rows[ids[ids >= 0]] = np.flatnonzero(ids >= 0)
         # Tags that the vocabulary has evicted, or has yet to meet again during a recovery.
         absent = np.flatnonzero(ids < 0)
-        self._absent = Vocabulary([model.tags[row] for row in absent.tolist()])
+        self._absent = Vocabulary(tags.take(absent))
         self._absent_rows = absent.astype(np.int32)
         self.add_young([])
 

@@ -7,7 +7,6 @@ from typing import Self
 import numpy as np
 
 from tagsim_core.arrays import Ints, boundaries
-from tagsim_core.spelling import tag_key
 from tagsim_core.texts import Texts
 
 # A text's subject is plain from its first keywords, and pairs cost the square of their number.
@@ -16,12 +15,13 @@ MAX_WORDS = 64
 
 def word_hashes(spellings: Collection[str]) -> Ints:
     """Equal for two spellings of one word or tag, and never negative."""
+    from tagsim_core.kernels.tag_keys import tag_keys
     from tagsim_core.kernels.text_hashes import text_hashes
 
     texts = Texts.of(spellings)
     hashes, are_keys = text_hashes(texts)
     if len(others := np.flatnonzero(~are_keys)):
-        hashes[others] = text_hashes(Texts.of(list(map(tag_key, texts.take(others)))))[0]
+        hashes[others] = text_hashes(tag_keys(texts.take(others)))[0]
     return hashes
 
 

@@ -110,7 +110,9 @@ class Counts:
         self._now = now
 
     def add_tags(self, documents: csr_array, weights: Floats) -> None:
-        self.tags = np.maximum(padded(self.tags, documents.shape[1]) + weights @ documents, 0)
+        tags = np.asarray(weights @ documents, float)
+        tags[: len(self.tags)] += self.tags
+        self.tags = np.maximum(tags, 0, out=tags)
 
     def add_pairs(self, tags: Ints, bounds: Ints, weights: Floats) -> None:
         """Document `i` holds `tags[bounds[i]:bounds[i + 1]]`, with -1 for an evicted one."""

@@ -129,7 +129,7 @@ class Vocabulary:
 
     def _find_few(self, spellings: list[str]) -> Ints:
         tags = [self._met.get(spelling, -1) for spelling in spellings]
-        if -1 in tags and len(self):
+        if -1 in tags:
             tags = self._find_keys(Texts.of(list(map(tag_key, spellings)))).tolist()
             if len(self._met) > MAX_MET:
                 self._met.clear()
@@ -137,6 +137,8 @@ class Vocabulary:
         return np.array(tags, np.int32)
 
     def _find_keys(self, keys: Texts) -> Ints:
+        if not (len(keys) and len(self)):
+            return np.full(len(keys), -1, np.int32)
         with self._lock:
             if len(keys) > max(WARM_FROM * len(self._keys), FEW):
                 self._keys.warm()

@@ -104,6 +104,22 @@ def test_a_model_is_adopted_rightly_after_tags_were_renumbered():
     assert np.mean(learn(learner, TAG_SETS[:200]).clusters == expected) > 0.97
 
 
+@pytest.mark.parametrize("too_long", [False, True])
+def test_evicted_tags_work_until_the_next_refit_unless_too_long_to_keep(too_long, monkeypatch):
+    stream = fitted(k=4, max_tags=200)
+    learner, expected = stream.learner, stream.predict(TAG_SETS[:200])
+    if too_long:
+        monkeypatch.setattr("tagsim_core.learner.MAX_ABSENT_BYTES", 10)
+        expected = np.full(200, -1)
+    for round in range(2):
+        flood = [f"flood{round}.{n}" for n in range(300)]
+        learner.count(documents([flood] * 1000, learner.seen))
+        assert learner.count(documents([["x"]], learner.seen)).renumbered
+        assert learner.corpus.vocabulary.find(TAG_SETS[0]).max() < 0
+        np.testing.assert_array_equal(stream.predict(TAG_SETS[:200]), expected)
+        np.testing.assert_array_equal(learn(learner, TAG_SETS[:200]).clusters, expected)
+
+
 def test_a_refit_does_not_see_what_came_after_its_evidence():
     learner = fitted().learner
     evidence = learner.evidence()
