@@ -6,6 +6,7 @@ import shutil
 import numpy as np
 import pytest
 
+from tagsim.commands import reading
 from tagsim.errors import TagsimError
 from tagsim.files.assignments import COLUMNS, Answers, open_assignments
 from tagsim.files.csv_text import csv_lines
@@ -151,6 +152,12 @@ def test_assign_counts_the_documents_that_have_no_tags(trained, tmp_path):
     source = write_lines(tmp_path / "new.jsonl", [*NEW, {"id": "bare", "title": "Rye"}])
     said = run("assign", source, "--state", trained / "state").stderr
     assert "without tags: 1. If the model was made with --text-field" in said
+
+
+def test_without_a_folder_or_a_service_the_error_names_both_options(monkeypatch):
+    monkeypatch.setattr(reading, "LOCAL_URL", "http://[")  # No connection is tried.
+    with pytest.raises(TagsimError, match="folder with --state, or a service with --url"):
+        reading.Where().ask("/api/clusters")
 
 
 def test_assign_makes_no_state_and_no_output_where_there_is_no_model(trained, tmp_path):
