@@ -75,6 +75,14 @@ def test_a_report_of_a_running_service(visit, embed, tmp_path, documents):
     expect(page.locator(".now-card")).to_be_hidden()
 
 
+def test_a_week_is_not_told_as_a_day(visit, embed, tmp_path):
+    service = embed("--k", 4).ready()
+    service.post("/api/documents", [one | {"time": "2024-01-10"} for one in topical(300)])
+    service.post("/api/documents", articles())
+    run("report", "--url", service.url, "-o", file := tmp_path / "report.html")
+    expect(visit(file.as_uri()).locator("#trending")).to_contain_text("Week of 29 Apr 2024: 60 d")
+
+
 def test_a_failed_report_changes_no_file(state, tmp_path):
     assert "state folder" in run("report", "--state", state, "-o", state / "x.html", code=2).stderr
     assert ".html" in run("report", "--state", state, "-o", tmp_path / "x.pdf", code=2).stderr

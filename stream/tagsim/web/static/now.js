@@ -64,7 +64,8 @@ function column(id, title, rows, answer, none) {
 }
 
 /** Of a riser in a report. */
-export const periodOf = ({ since }) => date(since, UNITS[REPORT.period]);
+export const periodOf = ({ since }) =>
+  (REPORT.period === "week" ? "Week of " : "") + date(since, UNITS[REPORT.period]);
 
 export function riserRow(
   { tag, cluster: id, label, trend, documents, expected, since },
