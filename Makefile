@@ -1,17 +1,26 @@
 # Each target makes the virtual environment that it needs, from the versions in constraints.txt.
 PYTHON ?= python3
 
-.PHONY: demo test test-lowest clean
+.PHONY: demo lint test test-quick test-lowest clean
 
 demo: .venv/.demo
 	@.venv/bin/tagsim demo
 
-test: .venv/.test
+# Many tests wait for Kafka, so there is one more process than two cores would suggest.
+PYTEST = .venv/bin/pytest --numprocesses 3 --dist loadfile
+
+lint: .venv/.test
 	.venv/bin/ruff check .
 	.venv/bin/ruff format --check .
 	.venv/bin/lint-imports --no-cache
 	.venv/bin/mypy
-	.venv/bin/pytest
+
+test: lint
+	$(PYTEST)
+
+# The mathematics, the readers and search. It starts no broker or browser.
+test-quick: lint
+	$(PYTEST) tagsim_core stream tests/core tests/inputs tests/search
 
 # The main job from end to end, on the lower bounds in pyproject.toml. They have wheels for 3.11.
 test-lowest: .venv-lowest/.test

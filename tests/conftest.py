@@ -1,4 +1,5 @@
 import asyncio
+import fcntl
 import inspect
 import logging
 import os
@@ -15,6 +16,8 @@ from tests.support.processes import BROKER, ROOT, Broker, Service
 # In the tests and all that they start, a kernel that leaves its arrays raises.
 # Numba's cache does not tell checked kernels from others, so they get their own.
 os.environ |= {"NUMBA_BOUNDSCHECK": "1", "NUMBA_CACHE_DIR": str(ROOT / ".pytest_cache/kernels")}
+# A broker that lives for a minute spends more on optimising its code than that saves.
+os.environ["JDK_JAVA_OPTIONS"] = "-XX:TieredStopAtLevel=1"
 # A background job ignores SIGINT, and so would the processes that the tests interrupt.
 signal.signal(signal.SIGINT, signal.default_int_handler)
 
@@ -42,7 +45,9 @@ def require():
 
 @pytest.fixture(scope="session")
 def kafka_jars(require):
-    fetch = subprocess.run([BROKER, "--fetch"], capture_output=True, text=True)
+    with BROKER.open() as script:
+        fcntl.flock(script, fcntl.LOCK_EX)  # Several test processes may want them at once.
+        fetch = subprocess.run([BROKER, "--fetch"], capture_output=True, text=True)
     require(fetch.returncode == 0, fetch.stderr.strip().rpartition("\n")[2])
 
 
