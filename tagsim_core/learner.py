@@ -260,7 +260,7 @@ class Learner:
         sample = draw(corpus, previous.successors, older)
         previous_documents = corpus.ruled.documents(sample.documents)
         claimed = self._online.claimed(previous_documents)
-        ignored = [key for key, name in ruled.rules.names.items() if name is None]
+        ignored = ruled.rules.for_words.ignored
         words = sample.words.without(ignored) if sample.words and ignored else sample.words
         return Evidence(
             options=self.options,

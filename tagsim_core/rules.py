@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -10,6 +11,7 @@ from tagsim_core.arrays import boundaries
 from tagsim_core.documents import Documents
 from tagsim_core.spelling import tag_key
 from tagsim_core.tagsets import TagSets
+from tagsim_core.variants import singulars
 
 
 @dataclass(frozen=True)
@@ -29,6 +31,17 @@ class TagRules:
 
     def name(self, tag: str) -> str | None:
         return self.names.get(tag_key(tag), tag)
+
+    @property
+    def ignored(self) -> list[str]:
+        return [key for key, name in self.names.items() if name is None]
+
+    @cached_property
+    def for_words(self) -> "TagRules":
+        """A text's words are in the singular, so an ignored plural stands for that too."""
+        forms = {form for key in self.ignored for form in singulars(key)}
+        targets = {tag_key(name) for name in self.names.values() if name}
+        return TagRules(dict.fromkeys(forms - targets) | self.names)
 
     def differences(self, other: "TagRules") -> set[str]:
         """The keys of the tags that are on other documents under the `other` rules."""
@@ -54,7 +67,7 @@ class TagRules:
     def apply_to(self, documents: Documents) -> Documents:
         if not self.names:
             return documents
-        words = documents.words and self.apply(documents.words)
+        words = documents.words and self.for_words.apply(documents.words)
         return replace(documents, tags=self.apply(documents.tags), words=words)
 
     def renamed(self, tags: Sequence[str]) -> list[str]:

@@ -35,6 +35,16 @@ def variant_key(tag: str) -> str:
     return _FINAL_Y.sub("i", _ENDINGS.sub("", _PLURAL.sub("", key)))
 
 
+def singulars(key: str) -> set[str]:
+    """What a tag's key may be the English plural of. Not all of them are words.
+
+    >>> singulars("pistols"), "brewery" in singulars("breweries"), "not" in singulars("notes")
+    ({'pistol'}, True, False)
+    """
+    forms = {key.removesuffix("s"), key.removesuffix("es"), re.sub("ies$", "y", key)} - {key}
+    return {form for form in forms if variant_key(form) == variant_key(key)}
+
+
 def distinct(tags: Iterable[str]) -> Iterator[str]:
     """The first spelling of each thing.
 

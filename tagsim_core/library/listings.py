@@ -73,7 +73,7 @@ class Listings(StreamModel):
     ) -> int | None:
         """The story that one tag set would join. Nothing is learned."""
         [document] = batches([tags], None, None, 0, [words])
-        story = int(self._tracker().choose(document)[0])
+        story = int(self._tracker().choose(self._running.learner.model.rules.apply_to(document))[0])
         return story if story >= 0 else None
 
     def story(self, id: int) -> Story | None:

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
+from itertools import compress
 from typing import Any, Self
 
 import numpy as np
@@ -110,7 +111,7 @@ def current_stories(learner: Learner) -> StoryList:
     """A story's trend is measured as a cluster's is."""
     if not learner.stories:
         return StoryList(next_id=learner.next_story)
-    table, rules = learner.stories.table, learner.model.rules
+    table, rules = learner.stories.table, _rules_for_terms(learner)
     slots = np.argsort(table.stories["id"])[len(table.stories) - int(table.clock["open"][0]) :]
     stories, (tags, weights) = table.stories[slots], _top_tags(learner.stories, slots, rules)
     listed = stories["size"] >= learner.options.tuning.stories.support
@@ -139,6 +140,15 @@ def current_stories(learner: Learner) -> StoryList:
     unseen = np.setdiff1d(np.arange(len(slots)), rows)
     found.clusters[unseen] = learner.predict(TagSets.of(list(map(found.terms, unseen)))).clusters
     return found
+
+
+def _rules_for_terms(learner: Learner) -> TagRules:
+    """A story does not tell tags from words, so a term is read as a word unless it is a tag."""
+    rules = learner.model.rules
+    if not (words := list(rules.for_words.names.keys() - rules.names.keys())):
+        return rules
+    untagged = compress(words, learner.corpus.vocabulary.find(words) < 0)
+    return TagRules(dict.fromkeys(untagged) | rules.names)
 
 
 def _top_tags(tracker: StoryTracker, slots: Ints, rules: TagRules) -> tuple[list[str], Floats]:

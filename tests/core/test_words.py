@@ -99,3 +99,29 @@ def test_labels_prefer_tags_to_the_keywords_of_untagged_documents():
     model = TagSetKMeans(k=3).fit(tags, words=WORDS)
     assert "guitarword" in model.model.tags
     assert "word" not in str(model.labels)
+
+
+@pytest.mark.parametrize(("tag", "word"), [("pistols", "pistol"), ("Breweries", "brewery")])
+def test_an_ignored_plural_does_not_count_as_the_word_that_a_text_gives(tag, word):
+    tags = [[*own, tag] if n % 3 == 0 else own for n, own in enumerate(TAGS)]
+    words = [[*own, word] if n % 3 == 0 else own for n, own in enumerate(WORDS)]
+    model = TagSetKMeans(k=3, stories=True).fit(tags, words=words)
+
+    def uses():
+        terms = {one.tag for story in model.stories() for one in story.tags}
+        moves_points = word_hashes([word])[0] in model.model.space.words.hashes
+        [document] = batches([["misc"]], None, None, 0, [[word]])
+        joins_stories = len(model.model.rules.apply_to(document).words.entries) > 0
+        return [word in terms, moves_points, joins_stories]
+
+    assert uses() == [True] * 3
+    model.ignore_tag(tag)
+    assert uses() == [False] * 3
+    model.restore_tag(tag)
+    assert uses() == [True] * 3
+
+
+def test_an_ignored_plural_leaves_the_tag_in_the_singular():
+    model = TagSetKMeans(stories=True).fit([["video", "videos", "clip"]] * 20)
+    model.ignore_tag("videos")
+    assert {one.tag for one in model.stories()[0].tags} == {"video", "clip"}

@@ -51,6 +51,11 @@ def test_words_are_read_renamed_and_sent_on(receiver):
     assert listed(batch.documents.words) == [("flood", "port"), (), (), ()]
 
 
+def test_an_ignored_plural_is_left_out_of_the_words():
+    batch = decode(RECORDS[:1], text_field="text", ignored_tags="floods")
+    assert listed(batch.documents.words) == [("spam", "harbour")]
+
+
 @settings(deadline=None, derandomize=True)
 @given(st.lists(st.lists(st.sampled_from(PIECES) | st.text(max_size=3)).map("".join)))
 def test_the_keywords_of_many_texts_are_those_of_each(texts):

@@ -23,7 +23,8 @@ from tagsim_core.model import Assignments
 def by_learner(learner: Learner, batches: Iterable[Batch]) -> Iterator[Answers]:
     for batch in batches:
         documents = batch.documents
-        stories = learner.stories.choose(documents) if learner.stories else None
+        ruled = learner.model.rules.apply_to(documents)
+        stories = learner.stories.choose(ruled) if learner.stories else None
         found = replace(learner.predict(documents.content), stories=stories)
         assigned = Assigned.of(documents, found)
         yield Answers.of(assigned, learner, documents.fields)

@@ -114,7 +114,7 @@ class BatchBuilder:
         if draft.words:
             sent = _sent_words(draft, deleted)
             words = sent.filled_from(words) if words else sent
-        return tags, self.renaming.apply(words) if words and len(words.entries) else None
+        return tags, self.renaming.for_words.apply(words) if words and len(words.entries) else None
 
     @cached_property
     def _keywords(self) -> "KeywordSets":
