@@ -11,6 +11,7 @@ import pytest
 from tagsim.state.transfer import load
 from tagsim.worker import loop
 from tagsim.worker.queries import QueryError
+from tagsim_core import TagSetKMeans
 from tagsim_core.curation.edits import Edit
 from tagsim_core.tagsets import TagSets
 from tests.support.documents import topical
@@ -254,9 +255,37 @@ def test_the_commands_change_a_folder_and_an_export_carries_the_changes(embed, t
     assert [
         list(row.values()) for row in lines(run("curate", "list", "--url", service.url).stdout)
     ] == [
-        ["name", 0, None, "First"],
-        ["merge", 1, None, "0"],
-        ["alias", None, "a/b", "c"],
-        ["alias", None, "d", "c"],
+        ["name", 0, None, "First", False],
+        ["merge", 1, None, "0", False],
+        ["alias", None, "a/b", "c", False],
+        ["alias", None, "d", "c", False],
     ]
     assert lines(run("curate", "unmerge", 1, "--url", service.url).stdout)[0]["cluster"] == 3
+
+
+def test_the_commands_say_which_of_several_rules_a_service_has_made(embed):
+    service = embed("--ignore-tag", "spam").ready()
+    service.post("/api/documents", topical(60))
+    url = ["--url", service.url]
+    done = run("curate", "alias", "a", "x", "spam", "x", "b", "x", "A", "y", *url, code=1)
+    assert [(one["tag"], one["alias"]) for one in lines(done.stdout)] == [("a", "y"), ("b", "x")]
+    assert "2 of 3 changes were made" in done.stderr and "'spam'" in done.stderr
+    listed = lines(run("curate", "list", *url).stdout)
+    assert {one["tag"]: one["option"] for one in listed} == {"a": False, "b": False, "spam": True}
+    for path in "tags/spam", "tags/spam/history":
+        assert change(service, "GET", path, status=404)["error"] == "The tag spam is ignored."
+    for command in ["documents"], ["suggest"], ["curate", "ignore"]:
+        assert "not valid UTF-8" in run(*command, "\udcff", *url, code=1).stderr
+
+
+def test_python_and_a_folder_choose_a_story_under_the_rules(tmp_path):
+    model = TagSetKMeans(stories=True).fit([["quake", "nepal"], ["bread", "rye"], ["go"]] * 20)
+    quake = model.predict_story(["nepal"])
+    model.alias_tag("tremor", "quake")
+    model.ignore_tag("nepal")
+    assert quake and [model.predict_story([tag]) for tag in ("nepal", "tremor")] == [None, quake]
+    model.save(tmp_path / "model")
+    run("state", "import", tmp_path / "model", "--state", tmp_path / "state")
+    asked = write_lines(tmp_path / "in", [{"id": t, "tags": [t]} for t in ("nepal", "tremor")])
+    assigned = lines(run("assign", asked, "--state", tmp_path / "state").stdout)
+    assert [one["story"] for one in assigned] == [None, quake]

@@ -7,6 +7,7 @@ from urllib.parse import quote
 
 import pytest
 
+from tagsim_core import TagSetKMeans
 from tests.support.documents import topical
 from tests.support.processes import eventually, lines, run, write_lines
 
@@ -125,3 +126,9 @@ def test_a_file_run_says_what_it_moved(tmp_path, mode):
     assert all(stored[one["id"]] == one["cluster"] for one in revisions)
     sizes = {one["cluster"]: one["size"] for one in lines(run("clusters", *place).stdout)}
     assert Counter(stored.values()) == sizes and min(sizes.values()) > 150
+
+
+def test_the_command_says_why_documents_without_ids_are_not_listed(tmp_path):
+    TagSetKMeans().fit([["bread", "yeast"]] * 9).save(tmp_path / "model")
+    run("state", "import", tmp_path / "model", "--state", tmp_path / "state")
+    assert "without ids" in run("documents", "--state", tmp_path / "state").stderr

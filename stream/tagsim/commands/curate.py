@@ -1,6 +1,5 @@
 """`tagsim curate`: each change goes to a service, or to a folder that none is using."""
 
-import re
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
@@ -11,9 +10,10 @@ import msgspec
 
 from tagsim.commands.listing import output_option, write_rows
 from tagsim.commands.options import Decorator, config_option
-from tagsim.commands.reading import Where, where_options
+from tagsim.commands.reading import Where, check_text, where_options
 from tagsim.errors import TagsimError
 from tagsim.tables import cluster_columns
+from tagsim_core.spelling import tag_key
 
 ID = click.IntRange(0, 2**31 - 1)
 # Rules that arrive together share a smoothing.
@@ -98,7 +98,7 @@ def alias(tags: tuple[str, ...], where: Where) -> None:
 @subcommand(tags_argument("TAG..."))
 def restore(tags: tuple[str, ...], where: Where) -> None:
     """Undo `ignore` or `alias` for each TAG."""
-    _change(where, "unrule", *({"tag": tag} for tag in dict.fromkeys(tags)))
+    _change(where, "unrule", *({"tag": tag} for tag in tags))
 
 
 @curate.command("list")
@@ -111,17 +111,20 @@ def list_(where: Where, output: Path) -> None:
     rows = [("name", one["cluster"], None, one["name"]) for one in found["names"]]
     rows += [("pin", cluster, None, None) for cluster in found["pins"]]
     rows += [("merge", one["cluster"], None, str(one["into"])) for one in found["merges"]]
-    rows += [
-        ("alias" if r["alias"] else "ignore", None, r["tag"], r["alias"]) for r in found["rules"]
+    columns = ["change", "cluster", "tag", "to", "option"]
+    listed = [(*row, False) for row in rows] + [
+        ("alias" if r["alias"] else "ignore", None, r["tag"], r["alias"], r["option"])
+        for r in found["rules"]
     ]
-    columns = ["change", "cluster", "tag", "to"]
-    write_rows([dict(zip(columns, row, strict=True)) for row in rows], columns, output, where.state)
+    records = [dict(zip(columns, row, strict=True)) for row in listed]
+    write_rows(records, columns, output, where.state)
 
 
-def _change(where: Where, action: Any, *changes: dict[str, Any]) -> None:
-    """Each change has fields of an `Edit`."""
-    if any(re.search("[\ud800-\udfff]", str(value)) for one in changes for value in one.values()):
-        raise TagsimError("The arguments are not valid UTF-8.")
+def _change(where: Where, action: Any, *given: dict[str, Any]) -> None:
+    """Each change has fields of an `Edit`. Of several to one tag, the last holds."""
+    check_text(given)
+    changes = list({tag_key(one.get("tag", "")): one for one in given}.values())
+    failures: list[str] = []
     if where.state and not where.url:
         from tagsim.files.curating import curate_folder
         from tagsim_core.curation.edits import Edit
@@ -131,16 +134,31 @@ def _change(where: Where, action: Any, *changes: dict[str, Any]) -> None:
         if moved:
             click.echo(f"The new model moved {moved:,} earlier documents.", err=True)
     else:
-        client = where.client()
+        answers, failures = _sent(where, action, changes)
+    if answers:
+        of_cluster = "cluster" in answers[0]
+        columns = cluster_columns(answers) if of_cluster else ["tag", "ignore", "alias"]
+        write_rows(answers, columns, Path("-"), None)
+    if failures:
+        made = [f"{len(answers):,} of {len(changes):,} changes were made."] if answers else []
+        raise TagsimError("\n".join([*made, *dict.fromkeys(failures)]))
 
-        def send(change: dict[str, Any]) -> Any:
-            method, path, body = _request(action, **change)
+
+def _sent(where: Where, action: str, changes: list[dict[str, Any]]) -> tuple[list[Any], list[str]]:
+    """The answers to the changes that the service has made, and the errors of the others."""
+    client = where.client()
+
+    def send(change: dict[str, Any]) -> Any:
+        method, path, body = _request(action, **change)
+        try:
             return client.call(path, None if body is None else msgspec.json.encode(body), method)
+        except TagsimError as error:
+            return error
 
-        with ThreadPoolExecutor(SENT_AT_ONCE) as pool:
-            answers = list(pool.map(send, changes))
-    columns = cluster_columns(answers) if "cluster" in answers[0] else ["tag", "ignore", "alias"]
-    write_rows(answers, columns, Path("-"), None)
+    with ThreadPoolExecutor(SENT_AT_ONCE) as pool:
+        outcomes = list(pool.map(send, changes))
+    answers = [one for one in outcomes if not isinstance(one, TagsimError)]
+    return answers, [str(one) for one in outcomes if isinstance(one, TagsimError)]
 
 
 def _request(action: str, cluster: int = 0, tag: str = "", **body: Any) -> tuple[str, str, Any]:

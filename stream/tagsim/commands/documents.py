@@ -15,6 +15,9 @@ SHOWN = 20
 # A service gives no larger pages. A folder does, and each page costs a scan.
 SERVICE_PAGE, FOLDER_PAGE = 1000, 100_000
 OWN = "id", "cluster", "label", "story", "time", "tags", "similarity"
+WITHOUT_IDS = (
+    "Documents from release 0.1.0, or learned without ids, are listed once they are sent again."
+)
 
 
 @click.command()
@@ -70,6 +73,9 @@ def documents(
     rows = with_names([_row(document, labels) for document in found], clusters)
     if not rows:
         click.echo("There is no document to list.", err=True)
+        counted = any(one["size"] for one in clusters)
+        if counted and not where.ask("/api/documents", limit=1)["documents"]:
+            click.echo(WITHOUT_IDS, err=True)
     names = dict.fromkeys(name for row in rows for name in row) or OWN
     hidden = ("story", "time") if is_terminal(output) else ()
     columns = [name for name in names if name not in hidden]

@@ -16,6 +16,7 @@ import msgspec
 from tagsim.commands.connection_options import state_option, token_option, url_option
 from tagsim.commands.input_options import renaming_options
 from tagsim.commands.options import bundle, option
+from tagsim.errors import TagsimError
 from tagsim.inputs.options import InputOptions
 from tagsim.service.settings import ServiceSettings
 
@@ -24,6 +25,14 @@ if TYPE_CHECKING:
     from tagsim.worker.queries import Queries
 
 LOCAL_URL = f"http://{ServiceSettings.host}:{ServiceSettings.port}"
+
+
+def check_text(arguments: object) -> None:
+    """Python reads a command line's undecodable bytes as surrogates, which JSON cannot hold."""
+    try:
+        msgspec.json.encode(arguments)
+    except UnicodeEncodeError:
+        raise TagsimError("The arguments are not valid UTF-8.") from None
 
 
 @dataclass(frozen=True)
@@ -41,6 +50,7 @@ class Where:
 
     def ask(self, path: str, **arguments: Any) -> Any:
         """The answer of one of the API's reading routes, as JSON values."""
+        check_text(arguments)
         if self.state and not self.url:
             from tagsim.worker import document_queries  # noqa: F401  It adds to READS.
             from tagsim.worker.queries import READS

@@ -20,5 +20,5 @@ def suggest(tags: Sequence[str], limit: int, where: Where, output: Path) -> None
     """Suggest more tags for a document that has these."""
     found = where.ask("/api/suggest", tag=list(tags), limit=limit)
     for tag in found["unknown"]:
-        click.echo(f"No document holds the tag {printable(tag)}.", err=True)
+        click.echo(f"No document holds the tag {printable(tag)}, or it is ignored.", err=True)
     write_rows(found["suggestions"], ["tag", "score"], output, where.state)

@@ -283,7 +283,7 @@ class Queries:
         """A tag's remembered documents by period"""
         names, learner = self.renamed([tag]), await self.role.learner()
         if not self.role.neighbours().knows(names):
-            raise _unknown_tag(tag)
+            raise _unknown_tag(tag, names)
         return await _timeline(remembered.tag_history(learner, names[0]), step)
 
     @read("/api/tags/{tag}", "getTag")
@@ -296,7 +296,7 @@ class Queries:
                 learner = await asyncio.wait_for(self.role.learner(), DOCUMENTS_WAIT_SECONDS)
             [found] = self._found([(report.tag, report.count)], learner)
             return TagDetail(**vars(found), related=report.related)
-        raise _unknown_tag(tag)
+        raise _unknown_tag(tag, names)
 
     @read("/api/suggest", "suggestTags")
     async def suggest(self, tag: Tags, limit: Limit = 10) -> Suggestions:
@@ -362,8 +362,10 @@ class Queries:
         raise QueryError(410, f"cluster {id} was retired")
 
 
-def _unknown_tag(tag: str) -> QueryError:
-    return QueryError(404, f"No document holds the tag {tag}.")
+def _unknown_tag(tag: str, names: list[str]) -> QueryError:
+    """`names` is what the rules make of the tag."""
+    reason = f"No document holds the tag {tag}." if names else f"The tag {tag} is ignored."
+    return QueryError(404, reason)
 
 
 async def _timeline(history: History, step: str | None) -> Timeline:
