@@ -16,19 +16,19 @@ from aiokafka import AIOKafkaConsumer, ConsumerRecord
 
 SCHEMA = """
 PRAGMA journal_mode = WAL;
-CREATE TABLE IF NOT EXISTS updates (cluster INTEGER PRIMARY KEY, event, label, merged_into);
+CREATE TABLE IF NOT EXISTS updates (cluster INTEGER PRIMARY KEY, event, label, name, merged_into);
 CREATE TABLE IF NOT EXISTS answers (id TEXT PRIMARY KEY, cluster, model, is_assignment, deleted);
 
 -- For each cluster that is not retired: the live cluster that it is, or has been merged into.
 CREATE VIEW IF NOT EXISTS successors AS
-WITH RECURSIVE chain (named, cluster, label) AS (
-    SELECT cluster, cluster, label FROM updates WHERE event NOT IN ('merged', 'retired')
-    UNION SELECT updates.cluster, chain.cluster, chain.label
+WITH RECURSIVE chain (named, cluster, label, name) AS (
+    SELECT cluster, cluster, label, name FROM updates WHERE event NOT IN ('merged', 'retired')
+    UNION SELECT updates.cluster, chain.cluster, chain.label, chain.name
     FROM updates JOIN chain ON merged_into = named
 ) SELECT * FROM chain;
 
 CREATE VIEW IF NOT EXISTS documents AS
-SELECT id, successors.cluster, label
+SELECT id, successors.cluster, label, name
 FROM answers LEFT JOIN successors ON named = answers.cluster WHERE NOT deleted;
 """
 # The highest model holds, and at a tie the last assignment. A deletion keeps its row, or an
@@ -66,8 +66,8 @@ async def read_updates(consumer: AIOKafkaConsumer, db: sqlite3.Connection, newes
         [await consumer.position(partition) < end for partition, end in ends.items()]
     ):
         for update in (record.value for record in await poll(consumer)):
-            row = update["cluster"], update["event"], update["label"], update.get("into")
-            db.execute("REPLACE INTO updates VALUES (?, ?, ?, ?)", row)
+            row = update["cluster"], update["event"], update["label"], update.get("name")
+            db.execute("REPLACE INTO updates VALUES (?, ?, ?, ?, ?)", (*row, update.get("into")))
 
 
 def store(db: sqlite3.Connection, answer: dict[str, Any], is_assignment: bool) -> bool:
@@ -90,7 +90,7 @@ async def follow(brokers: str, name: str = "tagsim", database: str = ":memory:")
                 with db:
                     await read_updates(updates, db, max(named, default=-1))
                     held = [r.value for r in records if store(db, r.value, r.topic == assignments)]
-                live = {row[0]: row[1:] for row in db.execute("SELECT * FROM successors")}
+                live = {row[0]: row[1:3] for row in db.execute("SELECT * FROM successors")}
                 for answer in held:
                     cluster, label = live.get(answer["cluster"], (None, None))
                     print(json.dumps(answer | {"cluster": cluster, "label": label}), flush=True)

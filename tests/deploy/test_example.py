@@ -14,9 +14,9 @@ from tests.support.processes import ROOT, Process, eventually
 EXAMPLE = ROOT / "examples/follow_assignments.py"
 
 
-def table(folder):
+def table(folder, column="cluster"):
     with closing(sqlite3.connect(folder / "table.db")) as db:
-        return dict(db.execute("SELECT id, cluster FROM documents"))
+        return dict(db.execute(f"SELECT id, {column} FROM documents"))
 
 
 @pytest.fixture
@@ -62,6 +62,8 @@ def test_its_table_agrees_with_a_service_whose_topics_come_in_turn(serve, stream
     eventually(agreed)
     assert stream.read("revisions")
     assert len(stream.read("assignments")) == len(documents) + 1
+    service.request("PATCH", f"/api/clusters/{table(tmp_path)['d1']}", {"name": "Baking"})
+    eventually(lambda: table(tmp_path, "name")["d1"] == "Baking")
 
 
 def test_the_highest_model_holds_in_whatever_order_it_is_read(stream, follow, tmp_path):
