@@ -20,9 +20,9 @@ from tagsim_core.stories.changes import followed
 
 Order: TypeAlias = Literal["newest", "typical"]
 
-# The last member of a page: its time or similarity, and its key.
+# The last member of a page: its time or similarity, and its key. The order goes before it.
 _CURSOR = Struct(">dQ")
-CURSOR = f"[0-9a-f]{{{2 * _CURSOR.size}}}"
+CURSOR = f"(newest|typical)-[0-9a-f]{{{2 * _CURSOR.size}}}"
 # So many documents with the most similar sketches are compared exactly.
 CANDIDATES = 4000
 # The mean of so many members stands in for the centre of a story or a young cluster.
@@ -145,7 +145,7 @@ class Catalogue:
             else self._cosines(rows, centres)
         )
         if after:
-            score, key = _CURSOR.unpack(bytes.fromhex(after))
+            score, key = _CURSOR.unpack(bytes.fromhex(after.removeprefix(f"{order}-")))
             later, tied = scores < score, np.flatnonzero(scores == score)
             later[tied] = self.table.keys[rows[tied]] < np.uint64(key)
             rows, scores = rows[later], scores[later]
@@ -155,7 +155,8 @@ class Catalogue:
             rows, scores = rows[first], scores[first]
         best = np.lexsort((self.table.keys[rows], scores))[::-1][:limit]
         if is_cut:
-            cursor = _CURSOR.pack(scores[best[-1]], self.table.keys[rows[best[-1]]]).hex()
+            last = _CURSOR.pack(scores[best[-1]], self.table.keys[rows[best[-1]]])
+            cursor = f"{order}-{last.hex()}"
         similarities = None if centres is None else self._cosines(rows[best], centres)
         return Members(documents=self._described(rows[best], similarities), next=cursor)
 

@@ -64,7 +64,12 @@ def test_bad_questions_are_refused(embed):
         assert service.status_of(f"/api/clusters/{cluster}/documents?{query}") == 400
     for path in ("clusters/999", "stories/99999999999"):
         assert service.status_of(f"/api/{path}/documents") == 404
+    members = f"clusters/{cluster}/documents?limit=1"
+    first = service.get(f"/api/{members}&order=typical")
+    second = service.get(f"/api/{members}&order=typical&after={first['next']}")
+    assert second["documents"] not in ([], first["documents"])
     for method, path, status, advice in [
+        ("GET", f"{members}&after={first['next']}", 400, "another order"),
         ("GET", "documents?cluster=0", 400, "cluster is not known here: use limit, after"),
         ("GET", f"clusters/{cluster}/documents?offset=20", 400, "use order, limit, after"),
         ("GET", "documents/a/b", 404, "%2F"),

@@ -18,6 +18,7 @@ RETRY_SECONDS, RETRIES = 0.005, 2000
 @read("/api/documents", "listDocuments")
 async def documents(queries: Queries, limit: Limit = 20, after: After | None = None) -> Members:
     """The remembered documents, newest first"""
+    _check_order("newest", after)
     return await asyncio.to_thread((await queries.catalogue()).newest, limit, after)
 
 
@@ -43,6 +44,7 @@ async def cluster_documents(
     queries: Queries, id: Id, order: Order = "newest", limit: Limit = 20, after: After | None = None
 ) -> Members:
     """A page of a cluster's remembered documents"""
+    _check_order(order, after)
     catalogue = await queries.catalogue()
     return await asyncio.to_thread(catalogue.of_cluster, queries.live_id(id), order, limit, after)
 
@@ -52,10 +54,16 @@ async def story_documents(
     queries: Queries, id: Id, order: Order = "newest", limit: Limit = 20, after: After | None = None
 ) -> Members:
     """A page of a story's remembered documents, even if it has ended"""
+    _check_order(order, after)
     catalogue = await queries.catalogue()
     if not 0 < id < queries.role.next_story:
         raise QueryError(404, "no story is known to have had this id")
     return await asyncio.to_thread(catalogue.of_story, id, order, limit, after)
+
+
+def _check_order(order: Order, after: str | None) -> None:
+    if after and not after.startswith(order):
+        raise QueryError(400, "after is from a page in another order: give each page the same one")
 
 
 async def _settled(queries: Queries, id: str) -> Catalogue:
