@@ -1,7 +1,6 @@
 """From evidence to the next model: smooth, cluster, carry the ids over, and label."""
 
 from dataclasses import dataclass, replace
-from itertools import chain, compress
 from typing import NamedTuple
 
 import numpy as np
@@ -69,7 +68,8 @@ class _Placed(NamedTuple):
     cloud: WeightedPoints
     groups: Ints
     """The id of the cluster, or of the part of one, whose centre each went into."""
-    steady_tags: Flags
+    steady_tags: set[str]
+    """Among the previous clusters' top tags."""
     keywords: Flags
 
 
@@ -138,7 +138,8 @@ def _fitted(evidence: Evidence, fixed: Ints) -> tuple[Model, _Placed | None]:
         tuning=tuning,
     )
     model = Model(previous.number + 1, evidence.seen, space, clusters)
-    steady = tally(rows[stats.steady], len(space.tags)) > 0
+    steady_ids = np.flatnonzero(stats.steady & evidence.top_tags & (rows >= 0))
+    steady = set(evidence.counts.spellings.take(steady_ids))
     keywords = _keywords(documents, sample.words and sample.words.take(placed))
     return model, _Placed(documents, cloud, looked_up(lineage.ids, lineage.rows), steady, keywords)
 
@@ -150,12 +151,10 @@ def _named(model: Model, previous: Clusters, placed: _Placed, fixed: set[int]) -
     descriptions = describe(
         placed.documents, weights, members, count, space.tags, placed.keywords, tuning
     )
-    origins = {id: previous.origin(row) for row, id in enumerate(previous.ids.tolist())}
-    tags = list(chain(*origins.values()))
-    steady = set(compress(tags, looked_up(placed.steady_tags, space.vocabulary.find(tags), False)))
     # If a cluster's first tags come as often as ever, only a border can have moved, and revisions
     # follow that. A new id would move all its other documents too.
-    kept = {id for id, origin in origins.items() if steady.issuperset(origin)}
+    ids = enumerate(previous.ids.tolist())
+    kept = {id for row, id in ids if placed.steady_tags.issuperset(previous.origin(row))}
     return named(clusters, previous, descriptions, kept | fixed)
 
 

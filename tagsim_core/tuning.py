@@ -205,7 +205,7 @@ class Stability:
     """The same in a routine refit without a k, whose many small clusters lose documents easily."""
     margin: float = 0.2
     """A document stays while its old cluster's cosine is within this of the best."""
-    steps: tuple[float, float, int] = 2, 0.2, 10
+    steps: tuple[float, float, int] = 2, 0.4, 9
     """Centres are moved to that end in steps: the first one's size, the last one's, how many."""
     min_inertia: float = 30
     """A small cluster is moved as if it had this many documents."""

@@ -11,6 +11,7 @@ from tagsim_core.clustering.kmeans import WeightedPoints, compact, divided, halv
 from tagsim_core.clustering.split_test import significance, tag_cosines
 from tagsim_core.kernels import hashing
 from tagsim_core.kernels.geometry import nearest, tally, unit
+from tagsim_core.kernels.sums import products
 from tagsim_core.tuning import Effort, Separation, Tuning
 
 # So many candidates are tried as the seed of a new group.
@@ -80,10 +81,11 @@ class _Search:
     def misfits(self, groups: Ints) -> Flags:
         if groups.max() < 0:
             return groups < 0
-        return (
-            nearest(self._cloud.points, self._cloud.centres(groups), "cosine")[1]
-            < self._tuning.misfit
-        )
+        points, centres, bar = self._cloud.points, self._cloud.centres(groups), self._tuning.misfit
+        # Only a point that is far from its own centre can be far from all.
+        far: Flags = products(points, unit(centres), groups) <= bar * np.sqrt(self._cloud.squares)
+        far[far] = nearest(points[far], centres, "cosine")[1] < bar
+        return far
 
     def with_newcomers(self, groups: Ints, candidates: Flags, limit: int) -> Ints:
         """Found a group wherever enough of the candidates are alike."""
@@ -120,7 +122,8 @@ class _Search:
         count = groups.max() + 1
         if count < 2:
             return groups
-        directions = unit(self._cloud.centres(groups))
+        sums, masses = self._cloud.totals(groups)
+        directions = unit(sums)
         cosines = directions @ directions.T - 2 * np.eye(count)
         partners = cosines.argmax(axis=1)
         sides, pairs = np.full(count + 1, -1), list[tuple[int, int]]()
@@ -129,13 +132,13 @@ class _Search:
                 sides[[group, partners[group]]] = 2 * len(pairs), 2 * len(pairs) + 1
                 pairs.append((group, partners[group]))
         first, second = np.transpose(pairs)
-        costs = self._cloud.merge_costs(groups)[first, second]
+        costs = self._cloud.merge_costs(sums, masses)[first, second]
         same = ~self._apart(
             sides[groups], costs, self._tuning.to_stay_apart, 1 / self._effort.margin
         )
         # The test of significance sees nothing where each document repeats only one tag.
-        if len(rows := np.flatnonzero(looked_up(same, sides[groups] // 2, False))):
-            same &= tag_cosines(self._documents[rows], sides[groups[rows]], len(same)) > 0
+        if same.any():
+            same &= tag_cosines(self._documents, _only(same, sides[groups]), len(same)) > 0
         into = np.arange(count)
         into[second[same]] = first[same]
         return compact(looked_up(into, groups))
@@ -160,21 +163,29 @@ class _Search:
         `gains` has what keeping each pair apart is worth. It must pass its bars by `margin`.
         """
         cloud, pairs, count = self._cloud, sides // 2, len(gains)
-        directions = unit(cloud.centres(sides, 2 * count))
+        sums, masses = cloud.totals(sides, 2 * count)
+        directions = unit(sums)
         distinct = np.vecdot(directions[::2], directions[1::2]) < bar.cosine
-        own = tally(pairs, count, cloud.weights * cloud.squares) - cloud.worths(pairs, count)
+        whole = cloud.worths(sums[::2] + sums[1::2], masses[::2] + masses[1::2])
+        own = tally(pairs, count, cloud.weights * cloud.squares) - whole
         large = (gains > margin * bar.gain * self._loss) & (gains > bar.min_own_gain * own)
         clear = gains > margin * bar.own_gain * own
-        if len(rows := np.flatnonzero((sides >= 0) & (clear & ~large & ~distinct)[pairs])):
-            clear &= tag_cosines(self._documents[rows], sides[rows], count) < bar.tag_cosine
-        candidates = distinct | large | clear
-        tested = np.flatnonzero((sides >= 0) & candidates[pairs] & self._paired)
-        real = significance(self._documents[tested], sides[tested], count) > bar.significance
-        sizes = tally(sides[tested], 2 * count).reshape(-1, 2)
+        if (doubtful := clear & ~large & ~distinct).any():
+            clear &= tag_cosines(self._documents, _only(doubtful, sides), count) < bar.tag_cosine
+        if not (candidates := distinct | large | clear).any():
+            return np.zeros(count, bool)
+        tested = np.where(self._paired, _only(candidates, sides), -1)
+        real = significance(self._documents, tested, count) > bar.significance
+        sizes = tally(tested, 2 * count).reshape(-1, 2)
         untestable = sizes.sum(axis=1) < self._tuning.min_tested
         untestable |= sizes.min(axis=1) < self._tuning.min_tested_each
         apart: Flags = (candidates & real) | (distinct & untestable)
         return apart
+
+
+def _only(pairs: Flags, sides: Ints) -> Ints:
+    """The sides of these pairs, and -1 for the others."""
+    return np.where(looked_up(pairs, sides // 2, False), sides, -1)
 
 
 def _without_copies(documents: csr_array) -> Floats:

@@ -67,7 +67,7 @@ class Clusters:
 
     def restarted(self, keys: set[str]) -> "Clusters":
         """Without the origins that hold one of these tags, so that their ids go on."""
-        ids = enumerate(self.ids.tolist())
+        ids = enumerate(self.ids.tolist() if keys else [])
         stale = [id for row, id in ids if not keys.isdisjoint(map(tag_key, self.origin(row)))]
         return replace(self, origins=self.origins | {id: [] for id in stale})
 

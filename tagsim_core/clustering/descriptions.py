@@ -1,15 +1,15 @@
 """What the members of each cluster hold, and so what it is called and what its id means."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import islice
 
 import numpy as np
 from scipy.sparse import csr_array
 
-from tagsim_core.arrays import Flags, Floats, Ints, boundaries, entry_rows, found_at
+from tagsim_core.arrays import Flags, Floats, Ints, looked_up
 from tagsim_core.clustering.labels import Candidates, Profile, led_by
-from tagsim_core.kernels.geometry import TINY, membership, tally
+from tagsim_core.kernels.geometry import TINY, tally
+from tagsim_core.kernels.group_tags import GroupTags
 from tagsim_core.tuning import Labelling
 from tagsim_core.variants import distinct
 
@@ -40,7 +40,7 @@ class Description:
 
     def profile(self, label: list[str], tuning: Labelling) -> Profile:
         """A short label is followed by the commonest tags, since readers show the first few."""
-        ranked = sorted(self.weights, key=lambda tag: -self.weights[tag])
+        ranked = sorted(self.weights, key=self.weights.__getitem__, reverse=True)
         first = distinct([*label, *self.candidates.tags, *ranked])
         length = max(len(label), tuning.label_tags)
         return led_by(list(islice(first, length)), self.weights, tuning.profile_tags)
@@ -59,60 +59,41 @@ def describe(
 
     Labels prefer other tags to the `keywords`, which stand in for the tags of untagged documents.
     """
-    held = (membership(groups, weights, count) @ documents).tocsr()
-    holders = (membership(groups, np.ones(len(groups)), count) @ documents).tocsr()
-    held.sort_indices()
-    holders.sort_indices()
-    rows = entry_rows(held.indptr)
-    shares = held.data / tally(groups, count, weights)[rows]
-    overall = (weights @ documents)[held.indices] / weights.sum()
-    lifts = np.log(np.maximum(shares / overall, 1))
+    held = GroupTags(documents, groups, count)
+    shares = held.sums(weights) / tally(groups, count, weights)[held.groups]
+    overall = np.bincount(documents.indices, np.repeat(weights, np.diff(documents.indptr)))
+    lifts = np.log(np.maximum(shares / (overall / weights.sum())[held.tags], 1))
     scores = shares * (lifts + MIN_LIFT)
-    scores /= np.bincount(rows, scores)[rows]
-    telling = (np.sqrt(lifts) + MIN_LIFT) * shares / (shares + _elsewhere(shares, held.indices))
+    scores /= held.by_group(scores)[held.groups]
+    telling = (np.sqrt(lifts) + MIN_LIFT) * shares / (shares + _elsewhere(shares, held.tags))
+    telling[keywords[held.tags]] *= tuning.keyword_worth
 
-    runs = list(map(np.arange, held.indptr, held.indptr[1:]))
-    usual = (holders.data > 1) | (shares >= tuning.usual_share)
-    places = [run[commonest(shares[run], usual[run], tuning)] for run in runs]
-    tables = _holding(documents, groups, [held.indices[some] for some in places])
+    usual = (np.bincount(held.cells) > 1) | (shares >= tuning.usual_share)
+    usual |= (held.by_group(usual) == 0)[held.groups]
+    common = held.highest(shares * usual, tuning.stays_within)
+    strengths = looked_up(telling, common, 0)
+    strengths *= tuning.overlap / strengths.max(axis=1, keepdims=True, initial=TINY)
+    describes = held.table(common, strengths, len(groups))
+    shown = np.hstack([common, held.highest(scores, tuning.profile_tags)])
+    rows, listed = looked_up(held.tags, shown).tolist(), looked_up(scores, shown).tolist()
     result = []
-    for run, some, (members, holds) in zip(runs, places, tables, strict=True):
-        shown = np.append(some, run[np.argsort(-scores[run], kind="stable")[: tuning.profile_tags]])
-        tags = list(map(spellings.__getitem__, held.indices[shown].tolist()))
-        describes = holds * (tuning.overlap * telling[some] / telling[some].max(initial=TINY))
-        candidates = Candidates(tags[: len(some)], describes, weights[members])
-        result.append(Description(dict(zip(tags, scores[shown].tolist(), strict=True)), candidates))
+    for members, width, tags, own in zip(
+        held.members, np.count_nonzero(common >= 0, axis=1), rows, listed, strict=True
+    ):
+        tag_weights = {spellings[tag]: one for tag, one in zip(tags, own, strict=True) if tag >= 0}
+        candidates = Candidates(
+            list(tag_weights)[:width], describes[members, :width], weights[members]
+        )
+        result.append(Description(tag_weights, candidates))
     return result
-
-
-def commonest(shares: Floats, usual: Flags, tuning: Labelling) -> Ints:
-    """The places of the tags that may be in a label: the `usual` ones, if there are any."""
-    order: Ints = np.argsort(-shares, kind="stable")
-    return order[usual[order] | ~usual.any()][: tuning.stays_within]
 
 
 def _elsewhere(shares: Floats, tags: Ints) -> Floats:
     """For each group's share of a tag, the largest that another group has."""
-    order = np.lexsort((shares, tags))
     largest, second = np.zeros((2, tags.max(initial=0) + 1))
     np.maximum.at(largest, tags, shares)
-    beaten = order[:-1][tags[order[:-1]] == tags[order[1:]]]
-    np.maximum.at(second, tags[beaten], shares[beaten])
-    others: Floats = np.where(shares < largest[tags], largest[tags], second[tags])
+    leads = shares == largest[tags]
+    leads &= np.bincount(tags, leads)[tags] == 1
+    np.maximum.at(second, tags, shares * ~leads)
+    others: Floats = np.where(leads, second[tags], largest[tags])
     return others
-
-
-def _holding(
-    documents: csr_array, groups: Ints, columns: list[Ints]
-) -> Iterator[tuple[Ints, Floats]]:
-    """For each group, its members, and a table of which hold each of its columns."""
-    width, bounds = documents.shape[1], boundaries(np.array(list(map(len, columns)), int))
-    owners, rows = entry_rows(bounds).astype(int), entry_rows(documents.indptr)
-    keys = owners * width + np.concatenate([np.zeros(0, int), *columns])
-    places = found_at(keys, groups[rows].astype(int) * width + documents.indices)
-    rows, places = rows[places >= 0], places[places >= 0]
-    table = np.zeros((len(groups), np.diff(bounds).max(initial=0)), np.float32)
-    table[rows, places - bounds[owners[places]]] = 1
-    for group, some in enumerate(columns):
-        members = np.flatnonzero(groups == group)
-        yield members, table[members, : len(some)]

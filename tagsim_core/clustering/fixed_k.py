@@ -49,8 +49,9 @@ def _repaired(
     groups = settled(cloud, groups, effort.rounds)
     for _ in range(tuning.max_steps):
         halves, gains = halved(cloud, groups, random)
-        gains[gains < SAME * cloud.worths(groups)] = 0
-        splits, into = _moves(gains, effort.margin * cloud.merge_costs(groups), k - len(gains))
+        totals = cloud.totals(groups)
+        gains[gains < SAME * cloud.worths(*totals)] = 0
+        splits, into = _moves(gains, effort.margin * cloud.merge_costs(*totals), k - len(gains))
         if not len(splits):
             break
         groups = settled(cloud, divided(into[groups], halves, splits), effort.rounds)
@@ -67,7 +68,7 @@ def _moves(gains: Floats, costs: Floats, free: int) -> tuple[Ints, Ints]:
         costs[group] = costs[:, group] = np.inf
         if len(splits) >= free:
             pair = list(np.unravel_index(costs.argmin(), costs.shape))
-            if gains[group] <= costs.min():
+            if gains[group] <= costs[*pair]:
                 break
             into[pair[0]] = pair[1]
             gains[pair] = 0

@@ -8,7 +8,7 @@ import numpy as np
 
 from tagsim_core.arrays import Floats, Ints
 from tagsim_core.kernels.geometry import TINY, lengths, nearest, tally, unit
-from tagsim_core.kernels.sums import group_sums
+from tagsim_core.kernels.sums import group_sums, products
 
 # Lloyd's rounds stop once fewer than this share of the points move.
 SETTLED = 0.005
@@ -47,8 +47,7 @@ class WeightedPoints:
         return sums, tally(groups, count, self.weights)
 
     def centres(self, groups: Ints, count: int | None = None) -> Floats:
-        sums, masses = self.totals(groups, count)
-        return sums / np.maximum(masses, TINY).astype(np.float32)[:, None]
+        return _means(*self.totals(groups, count))
 
     def worth(self, squared_sums: Floats, masses: Floats) -> Floats:
         """What k-means maximises, for groups with these squared lengths of their sums."""
@@ -56,8 +55,8 @@ class WeightedPoints:
             return np.sqrt(np.maximum(squared_sums, 0))
         return squared_sums / np.maximum(masses, TINY)
 
-    def worths(self, groups: Ints, count: int | None = None) -> Floats:
-        sums, masses = self.totals(groups, count)
+    def worths(self, sums: Floats, masses: Floats) -> Floats:
+        """That of each group, from its `totals`."""
         return self.worth(np.square(sums, dtype=np.float64).sum(axis=1), masses)
 
     @cached_property
@@ -66,18 +65,21 @@ class WeightedPoints:
         return float(self.weights @ self.squares)
 
     def loss(self, groups: Ints) -> float:
-        return self.best_worth - float(self.worths(groups).sum())
+        return self.best_worth - float(self.worths(*self.totals(groups)).sum())
 
-    def merge_costs(self, groups: Ints) -> Floats:
+    def merge_costs(self, sums: Floats, masses: Floats) -> Floats:
         """The worth that merging each two groups would lose. The diagonal is infinite."""
-        sums, masses = self.totals(groups)
-        products = sums.astype(np.float64) @ sums.T
-        own = products.diagonal()
+        overlaps = sums.astype(np.float64) @ sums.T
+        own = overlaps.diagonal()
         apart = self.worth(own, masses)
-        together = self.worth(own + own[:, None] + 2 * products, masses + masses[:, None])
+        together = self.worth(own + own[:, None] + 2 * overlaps, masses + masses[:, None])
         costs: Floats = apart + apart[:, None] - together
         np.fill_diagonal(costs, np.inf)
         return costs
+
+
+def _means(sums: Floats, masses: Floats) -> Floats:
+    return sums / np.maximum(masses, TINY).astype(np.float32)[:, None]
 
 
 def compact(groups: Ints) -> Ints:
@@ -125,8 +127,9 @@ def halved(cloud: WeightedPoints, groups: Ints, random: np.random.Generator) -> 
     Returns a partition where group `g` has become `2g` and `2g + 1`, and the gain of each split.
     """
     count, inside = groups.max() + 1, groups >= 0
-    first = cloud.centres(groups)
-    along = np.vecdot(cloud.points, first[groups])
+    whole = cloud.totals(groups)
+    first = _means(*whole)
+    along = products(cloud.points, first, groups)
     distances = np.maximum(cloud.squares - 2 * along + lengths(first)[groups] ** 2, 0)
     # Pick one member of each group, with a chance in proportion to its weight and distance.
     priorities = cloud.weights * distances / random.exponential(size=len(cloud))
@@ -138,11 +141,12 @@ def halved(cloud: WeightedPoints, groups: Ints, random: np.random.Generator) -> 
     for _ in range(HALVING_ROUNDS):
         direction = second - first
         middle = np.vecdot(direction, first + second) / 2
-        beyond = np.vecdot(cloud.points, direction[groups]) > middle[groups]
+        beyond = products(cloud.points, direction, groups) > middle[groups]
         halves = np.where(inside, 2 * groups + beyond, -1)
-        centres = cloud.centres(halves, 2 * count)
+        parts = cloud.totals(halves, 2 * count)
+        centres = _means(*parts)
         first, second = centres[::2], centres[1::2]
-    return halves, cloud.worths(halves, 2 * count).reshape(-1, 2).sum(axis=1) - cloud.worths(groups)
+    return halves, cloud.worths(*parts).reshape(-1, 2).sum(axis=1) - cloud.worths(*whole)
 
 
 def divided(groups: Ints, halves: Ints, chosen: Ints) -> Ints:

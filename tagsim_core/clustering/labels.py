@@ -2,10 +2,9 @@
 
 from collections.abc import Container, Iterable, Sequence
 from dataclasses import dataclass
-from itertools import chain, compress, count, islice
+from functools import cached_property
+from itertools import accumulate, chain, count, islice
 from typing import TypeAlias
-
-import numpy as np
 
 from tagsim_core.arrays import Floats
 from tagsim_core.tuning import Labelling
@@ -43,11 +42,12 @@ def unused(name: str, taken: Container[str]) -> str:
 
 def led_by(first: Sequence[str], weights: dict[str, float], length: int) -> Profile:
     """The heaviest tags, with these first. Each of those is raised to the weight of the next."""
-    others = sorted((tag for tag in weights if tag not in first), key=lambda tag: -weights[tag])
-    tags = [*first, *others][:length]
-    own = np.array([weights[tag] for tag in tags])
-    raised = np.maximum.accumulate(own[::-1])[::-1]
-    return list(zip(tags, (raised * own.sum() / raised.sum()).tolist(), strict=True))
+    ranked = sorted(weights, key=weights.__getitem__, reverse=True)
+    tags = list(dict.fromkeys([*first, *ranked]))[:length]
+    own = [weights[tag] for tag in tags]
+    raised = list(accumulate(reversed(own), max))[::-1]
+    scale = sum(own) / sum(raised) if tags else 0
+    return [(tag, weight * scale) for tag, weight in zip(tags, raised, strict=True)]
 
 
 @dataclass(frozen=True)
@@ -70,7 +70,7 @@ class Candidates:
         valid &= not anchors or not set(old).isdisjoint(anchors)
         needed = tuning.margin * self._worth(old) if valid else 0
         # No label is worth more than its tags are alone, so most refits need no search.
-        if np.sort(self.weights @ self.describes)[-tuning.label_tags :].sum() < needed:
+        if sum(sorted(self._alone)[-tuning.label_tags :]) < needed:
             return old
         best = self._best([], tuning)
         if anchors and set(best).isdisjoint(anchors):
@@ -81,30 +81,42 @@ class Candidates:
         """Those of these tags that are not far rarer than the best tag, commonest first."""
         if not self.tags:
             return []
-        held, best = self.weights @ (self.describes > 0), (self.weights @ self.describes).argmax()
-        enough = held >= tuning.min_origin_share * held[best]
-        return [tag for tag in compress(self.tags, enough) if tag in tags]
+        least = tuning.min_origin_share * self._held[self._alone.index(max(self._alone))]
+        held = zip(self.tags, self._held, strict=True)
+        return [tag for tag, weight in held if weight >= least and tag in tags]
 
     def extended(self, chosen: list[str]) -> Iterable[str]:
         """These, and then the other tags, without two spellings of one thing."""
         return distinct([*chosen, *self.tags])
 
+    @cached_property
+    def _held(self) -> list[float]:
+        """By tag: the weight of the members that hold it."""
+        return list((self.weights @ (self.describes > 0)).tolist())
+
+    @cached_property
+    def _alone(self) -> list[float]:
+        """By tag: the worth of a label of that tag alone."""
+        return list((self.weights @ self.describes).tolist())
+
     def _best(self, first: list[str], tuning: Labelling) -> list[str]:
         """Each next tag is the best for the members that the label does not describe yet."""
-        chosen, describes = list(first), self.describes[:, : tuning.enters_from]
-        alone = self.weights @ describes
-        allowed = alone >= tuning.min_weight * alone.max(initial=0)
-        while len(chosen) < tuning.label_tags and allowed.any():
-            gains = (self.weights * self._missed(chosen)) @ describes
-            column = int(np.where(allowed, gains, -1).argmax())
-            allowed[column] = False
+        chosen, alone = list(first), self._alone[: tuning.enters_from]
+        least = tuning.min_weight * max(alone, default=0)
+        allowed = [column for column, worth in enumerate(alone) if worth >= least]
+        while len(chosen) < tuning.label_tags and allowed:
+            gains = (self._missed(chosen) @ self.describes).tolist() if chosen else alone
+            allowed.remove(column := max(allowed, key=gains.__getitem__))
             if variant_key(self.tags[column]) not in map(variant_key, chosen):
                 chosen.append(self.tags[column])
         return chosen
 
     def _missed(self, tags: list[str]) -> Floats:
-        missed: Floats = (1 - self.describes[:, list(map(self.tags.index, tags))]).prod(axis=1)
+        """The part of each member's weight that these tags do not describe."""
+        missed = self.weights
+        for tag in tags:
+            missed = missed - missed * self.describes[:, self.tags.index(tag)]
         return missed
 
     def _worth(self, tags: list[str]) -> float:
-        return float(self.weights @ (1 - self._missed(tags)))
+        return float((self.weights - self._missed(tags)).sum())

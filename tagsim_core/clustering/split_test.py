@@ -1,38 +1,41 @@
-"""Tells a real division of documents from one that k-means would find in any topic."""
+"""Tells a real division of documents from one that k-means would find in any topic.
+
+Each document is on side `2p` or `2p + 1` of a pair `p`, or else on side -1, which is skipped.
+"""
 
 import numpy as np
 from scipy.sparse import csr_array
 
-from tagsim_core.arrays import Floats, Ints, entry_rows
-from tagsim_core.kernels.geometry import TINY, membership, tally
+from tagsim_core.arrays import Floats, Ints
+from tagsim_core.kernels.geometry import TINY, tally
+from tagsim_core.kernels.group_tags import GroupTags
 
 
 def significance(documents: csr_array, sides: Ints, pairs: int) -> Floats:
-    """For each pair of sides `2p` and `2p + 1`: do a document's tags lean the same way?
+    """For each pair: do a document's tags lean the same way?
 
     Any group can be cut in two by its tags. But if it is one topic, one tag of a document says
     nothing about the next, and this z-score is near or below zero.
     """
-    count = len(sides)
-    rows = entry_rows(documents.indptr)
-    pair = sides[rows] // 2
-    _, cell = np.unique(pair * documents.shape[1] + documents.indices, return_inverse=True)
-    side = _centred(sides[rows] % 2.0, pair, pairs)
-    # A tag's lean is the mean side of the other documents that hold it.
-    lean = _centred((tally(cell, 0, side)[cell] - side) / tally(cell, 0)[cell], pair, pairs)
-    agreement = tally(rows, count, lean) ** 2 - tally(rows, count, lean**2)
+    held = GroupTags(documents, sides // 2, pairs)
+    holders, second = held.sums(np.ones(len(sides))), held.sums(sides % 2)
+    entries = np.maximum(held.by_group(holders), 1)
+    usual = (held.by_group(second) / entries)[held.groups]
+    # A tag's lean is the mean side of the other documents that hold it, so it differs by side.
+    leans = (second - usual * (holders - 1) - [[0], [1]]) / holders
+    leans -= (held.by_group(holders * leans[0] - second / holders) / entries)[held.groups]
+    lean = leans[sides[held.rows] % 2, held.cells]
+    sums, squares = (np.bincount(held.rows, each, len(sides)) for each in (lean, lean**2))
+    agreement = sums**2 - squares
     spread = np.sqrt(tally(sides // 2, pairs, agreement**2) + TINY)
     scores: Floats = tally(sides // 2, pairs, agreement) / spread
     return scores
 
 
 def tag_cosines(documents: csr_array, sides: Ints, pairs: int) -> Floats:
-    """For each pair of sides: the cosine between their counts of tags, without any smoothing."""
-    counts = (membership(sides, np.ones(len(sides)), 2 * pairs) @ documents).tocsr()
-    spans = np.sqrt(counts.power(2).sum(axis=1))
-    cosines: Floats = (counts[::2] * counts[1::2]).sum(axis=1) / (spans[::2] * spans[1::2] + TINY)
+    """For each pair: the cosine between its sides' counts of tags, without any smoothing."""
+    held = GroupTags(documents, sides // 2, pairs)
+    first, second = held.sums(1 - sides % 2), held.sums(sides % 2)
+    spans = np.sqrt(held.by_group(first**2) * held.by_group(second**2))
+    cosines: Floats = held.by_group(first * second) / (spans + TINY)
     return cosines
-
-
-def _centred(values: Floats, groups: Ints, count: int) -> Floats:
-    return values - tally(groups, count, values)[groups] / tally(groups, count)[groups]

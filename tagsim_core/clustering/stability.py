@@ -8,7 +8,7 @@ import numpy as np
 
 from tagsim_core.arrays import Floats, Ints
 from tagsim_core.clustering.kmeans import WeightedPoints
-from tagsim_core.kernels.geometry import nearest, tally, unit
+from tagsim_core.kernels.geometry import lengths, nearest, tally, unit
 from tagsim_core.kernels.sums import group_sums
 from tagsim_core.tuning import Stability
 
@@ -23,26 +23,31 @@ def held_centres(cloud: WeightedPoints, centres: Floats, homes: Ints, tuning: St
     sizes = tally(homes, count)
     if np.count_nonzero(sizes) < 2:
         return centres
-    best, _ = nearest(cloud.points, centres, cloud.metric)
-    cosines = unit(cloud.points) @ unit(centres).T
+    cosines = cloud.points @ unit(centres).T
+    if cloud.metric == "cosine":
+        best = cosines.argmax(axis=1)
+    else:
+        best = nearest(cloud.points, centres, cloud.metric)[0]
+        cosines /= lengths(cloud.points)[:, None]
     each = np.arange(len(cloud))
     stays = (homes >= 0) & (sizes[best] > 0) & (cosines[each, homes] > cosines[each, best] - margin)
     wanted = np.where(stays, homes, best)
-    rivals = np.count_nonzero(cosines > cosines[each, wanted][:, None] - margin / 2, axis=1) - 1
-    points, wanted = cloud.points[rivals > 0], wanted[rivals > 0]
+    own, cosines[each, wanted] = cosines[each, wanted], -np.inf
+    contested = cosines[each, cosines.argmax(axis=1)] > own - margin / 2
+    points, wanted, found = cloud.points[contested], wanted[contested], best[contested]
     inertia = np.maximum(tally(best, count), tuning.min_inertia)[:, None]
-    best_centres, fewest = centres, len(points)
+    best_centres, fewest = centres, np.count_nonzero(found != wanted)
     for step in np.linspace(*tuning.steps):
-        found, _ = nearest(points, centres, cloud.metric)
-        strays = np.flatnonzero(found != wanted)
-        # A step can overshoot, so the best centres so far are what counts.
-        if len(strays) < fewest:
-            best_centres, fewest = centres, len(strays)
         if not fewest:
             break
+        strays = np.flatnonzero(found != wanted)
         pulls = _offsets(points[strays], centres, wanted[strays])
         pushes = _offsets(points[strays], centres, found[strays])
         centres = (centres + step * (pulls - pushes) / inertia).astype(np.float32)
+        found, _ = nearest(points, centres, cloud.metric)
+        # A step can overshoot, so the best centres so far are what counts.
+        if (left := np.count_nonzero(found != wanted)) < fewest:
+            best_centres, fewest = centres, left
     return best_centres
 
 

@@ -6,8 +6,8 @@ from itertools import chain
 
 import numpy as np
 
-from tagsim_core.arrays import Floats, Ints, Places, unsigned
-from tagsim_core.clustering.descriptions import Description, commonest
+from tagsim_core.arrays import Floats, Ints, Places, padded, unsigned
+from tagsim_core.clustering.descriptions import Description
 from tagsim_core.clustering.labels import Candidates, Profile, led_by, still_listed
 from tagsim_core.kernels.jit import kernel
 from tagsim_core.tuning import Founding, Labelling
@@ -53,7 +53,9 @@ class Young:
 
     def _described(self, tuning: Labelling) -> Description:
         counts = np.array(self.counts)
-        order = commonest(counts, counts > 1, tuning)
+        # A tag of one document is in a label only if no tag has more.
+        length = min(np.count_nonzero(counts > 1) or len(counts), tuning.stays_within)
+        order = np.argsort(-counts, kind="stable")[:length]
         # Its documents are not kept, so no two tags are taken to share one.
         describes = np.diag(np.take(self.shares, order))
         candidates = Candidates([self.tags[i] for i in order], describes, counts[order])
@@ -84,12 +86,12 @@ class Claims:
         tuning: Founding,
     ) -> None:
         """`number` gives each tag the number by which documents will name it, or -1."""
-        profiles = [list(zip(one.tags, one.shares, strict=True)) for one in young]
-        profiles += [[(tag, tuning.top_tag_share) for tag, _ in profile] for profile in older]
         self._ids = np.array([one.cluster for one in young] + [-1] * len(older), np.int32)
-        tags = number([tag for tag, _ in chain(*profiles)])
-        shares = np.array([share for _, share in chain(*profiles)], np.float32)
-        owners = np.repeat(np.arange(len(profiles)), [len(profile) for profile in profiles])
+        lists = [one.tags for one in young] + [[tag for tag, _ in profile] for profile in older]
+        tags = number(list(chain(*lists)))
+        shares = np.array(list(chain(*(one.shares for one in young))), np.float32)
+        shares = padded(shares, len(tags), tuning.top_tag_share)
+        owners = np.repeat(np.arange(len(lists)), list(map(len, lists)))
         self._owners = np.zeros(tags.max(initial=0) + 1, np.int32)
         self._shares = np.zeros(len(self._owners), np.float32)
         order = np.argsort(shares, kind="stable")  # The largest share of a tag is written last.

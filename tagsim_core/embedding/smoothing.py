@@ -160,6 +160,8 @@ def _extended(
     result[:placed] = vectors[found]
     for _ in range(2):
         waiting = ranked[np.isin(ranked, tags, invert=True, kind="table")][: room - placed]
+        if not len(waiting):
+            break
         links = pairs.between(waiting, np.where(weighted[tags], tags, -1))
         linked = np.diff(links.indptr) > 0
         bounds = links.indptr[np.append(linked, True)]

@@ -1,10 +1,8 @@
 """Documents and centres as points."""
 
 import numpy as np
-from scipy.sparse import csr_array
 
 from tagsim_core.arrays import Floats, Ints
-from tagsim_core.kernels.incidence import incidence
 from tagsim_core.kernels.jit import kernel
 
 TINY = 1e-20
@@ -65,10 +63,3 @@ def _row_maxima(numbers: Ints, maxima: Ints) -> None:
 def tally(groups: Ints, count: int, weights: Floats | None = None) -> Floats:
     """The size or the weight of each group, skipping the rows of -1."""
     return np.bincount(groups + 1, weights, count + 1)[1:].astype(np.float64)
-
-
-def membership(groups: Ints, weights: Floats, count: int) -> csr_array:
-    """Multiplying by this adds up the weighted rows of each group, and skips those of -1."""
-    members = incidence(groups.astype(np.int32), np.arange(len(groups) + 1, dtype=np.int32), count)
-    members.data = weights[groups >= 0].astype(np.float32)
-    return members.T

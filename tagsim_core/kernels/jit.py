@@ -19,7 +19,16 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 def kernel(function: Function) -> Function:
     """Compiled on first use and kept on disk. It releases the GIL."""
-    compiled: Any = numba.njit(function, nogil=True, error_model="numpy", fastmath={"contract"})
+    return _compiled(function, {"contract"})
+
+
+def reordering_kernel(function: Function) -> Function:
+    """A kernel that may add up its numbers in any order, and so several at once."""
+    return _compiled(function, {"contract", "reassoc"})
+
+
+def _compiled(function: Function, fastmath: set[str]) -> Function:
+    compiled: Any = numba.njit(function, nogil=True, error_model="numpy", fastmath=fastmath)
     # Numba raises this where it may write nowhere. Each process then compiles for itself.
     with suppress(RuntimeError):
         compiled.enable_caching()

@@ -4,7 +4,7 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from tagsim_core.arrays import Floats, Ints, Places, unsigned
-from tagsim_core.kernels.jit import kernel
+from tagsim_core.kernels.jit import kernel, reordering_kernel
 
 CACHE_LINE = 64
 
@@ -44,6 +44,13 @@ def group_sums(points: Floats, groups: Ints, weights: Floats, count: int) -> Flo
 def add_to_groups(sums: Floats, points: Floats, groups: Ints, weights: Floats) -> Floats:
     _add_to_groups(_single(points), groups.astype(np.int32, copy=False), _single(weights), sums)
     return sums
+
+
+def products(points: Floats, vectors: Floats, groups: Ints) -> Floats:
+    """Each point's product with the vector of its group, or 0 in group -1."""
+    found = np.zeros(len(points), np.float32)
+    _products(_single(points), _single(vectors), groups.astype(np.int32, copy=False), found)
+    return found
 
 
 def _single(numbers: Floats) -> Floats:
@@ -88,3 +95,13 @@ def _add_to_groups(points: Floats, groups: Ints, weights: Floats, sums: Floats) 
         if group >= 0:
             for i in range(points.shape[1]):
                 sums[group, i] += weight * points[row, i]
+
+
+@reordering_kernel
+def _products(points: Floats, vectors: Floats, groups: Ints, found: Floats) -> None:
+    for row in range(len(points)):
+        group, total = groups[row], np.float32(0)
+        if group >= 0:
+            for i in range(points.shape[1]):
+                total += points[row, i] * vectors[group, i]
+            found[row] = total

@@ -9,10 +9,12 @@ import numpy as np
 import pytest
 from scipy.sparse import csr_array
 
+from tagsim_core.clustering.split_test import significance, tag_cosines
 from tagsim_core.kernels import pair_matrix
+from tagsim_core.kernels.group_tags import GroupTags
 from tagsim_core.kernels.incidence import incidence, runs
 from tagsim_core.kernels.string_table import StringTable
-from tagsim_core.kernels.sums import group_sums, product
+from tagsim_core.kernels.sums import group_sums, product, products
 from tagsim_core.texts import Texts
 
 seeds = pytest.mark.parametrize("seed", range(5))
@@ -55,6 +57,38 @@ def test_sums_are_matrix_products(seed):
     groups, weights = rng.integers(-1, 4, 12), rng.random(12)
     members = (groups == np.arange(5)[:, None]) * weights
     assert group_sums(vectors, groups, weights, 5) == pytest.approx(members @ vectors, abs=1e-5)
+    own = np.vecdot(vectors, vectors[groups]) * (groups >= 0)
+    assert products(vectors, vectors, groups) == pytest.approx(own, abs=1e-4)
+
+
+@seeds
+def test_the_top_tags_of_groups_come_by_count_and_then_by_number(seed):
+    rng = np.random.default_rng(seed)
+    holds, groups = rng.random((30, 12)) < 0.15, rng.integers(-1, 4, 30)
+    held = GroupTags(csr_array(holds), groups, 5)
+    top = held.highest(held.sums(np.ones(30)), 6)
+    table = held.table(top, np.ones(top.shape), 30)
+    for group, members in enumerate(held.members):
+        counts = holds[groups == group].sum(axis=0)
+        tags = [tag for tag in np.argsort(-counts, kind="stable")[:6] if counts[tag]]
+        assert held.tags[top[group][top[group] >= 0]].tolist() == tags
+        assert (table[members, : len(tags)] == holds[groups == group][:, tags]).all()
+
+
+@seeds
+def test_two_sides_are_compared_by_the_documents_of_their_pair_alone(seed):
+    rng = np.random.default_rng(seed)
+    holds, sides = rng.random((80, 12)) < 0.3, rng.integers(-1, 4, 80)
+    own, side = holds[sides // 2 == 1], sides[sides // 2 == 1, None] % 2
+    first, second = ((own & (side == one)).sum(axis=0) for one in (0, 1))
+    cosine = first @ second / np.linalg.norm(first) / np.linalg.norm(second)
+    assert tag_cosines(csr_array(holds), sides, 3)[1:] == pytest.approx([cosine, 0])
+    centred = own * (side - (own * side).sum() / own.sum())
+    leans = own * (centred.sum(axis=0) - centred) / own.sum(axis=0)
+    leans -= own * leans.sum() / own.sum()
+    agreement = leans.sum(axis=1) ** 2 - (leans**2).sum(axis=1)
+    score = agreement.sum() / np.linalg.norm(agreement)
+    assert significance(csr_array(holds), sides, 3)[1:] == pytest.approx([score, 0])
 
 
 @seeds

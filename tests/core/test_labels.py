@@ -19,7 +19,7 @@ from tests.support.topics import Stream, planted
 NONE = Clusters()
 
 
-def refitted(*groups, previous=NONE, kept=(), **fields):
+def refitted(*groups, previous=NONE, kept=(), keywords=(), **fields):
     """Clusters with these members, each given as counts of tag sets."""
     sets = [(row, tags.split()) for row, g in enumerate(groups) for tags in Counter(g).elements()]
     tags = sorted({tag for _, some in sets for tag in some})
@@ -35,7 +35,7 @@ def refitted(*groups, previous=NONE, kept=(), **fields):
         successors=ids,
     )
     descriptions = describe(
-        matrix, np.ones(len(sets)), rows, count, tags, np.zeros(len(tags), bool), Labelling()
+        matrix, np.ones(len(sets)), rows, count, tags, np.isin(tags, keywords), Labelling()
     )
     return named(replace(fitted, **fields), previous, descriptions, kept)
 
@@ -50,6 +50,12 @@ OTHER = {"guitar amp": 100}
 def test_a_label_covers_the_members_rather_than_repeat_itself():
     members = {"bread loaf crust": 50, "cake": 30, "pie": 25}
     assert refitted(members, OTHER).labels[0] == "bread, cake, pie"
+
+
+def test_a_label_prefers_tags_to_commoner_keywords():
+    members = {"knead": 50, "bread": 30, "cake": 25, "pie": 20}
+    assert refitted(members, OTHER).labels[0] == "knead, bread, cake"
+    assert refitted(members, OTHER, keywords=["knead"]).labels[0] == "bread, cake, pie"
 
 
 def test_a_label_prefers_tags_that_its_neighbours_lack():
