@@ -26,7 +26,7 @@ def significance(documents: csr_array, sides: Ints, pairs: int) -> Floats:
     leans -= (held.by_group(holders * leans[0] - second / holders) / entries)[held.groups]
     lean = leans[sides[held.rows] % 2, held.cells]
     sums, squares = (np.bincount(held.rows, each, len(sides)) for each in (lean, lean**2))
-    agreement = sums**2 - squares
+    agreement = np.square(sums, dtype=float) - squares
     spread = np.sqrt(tally(sides // 2, pairs, agreement**2) + TINY)
     scores: Floats = tally(sides // 2, pairs, agreement) / spread
     return scores
