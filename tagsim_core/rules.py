@@ -11,6 +11,7 @@ from tagsim_core.arrays import boundaries
 from tagsim_core.documents import Documents
 from tagsim_core.spelling import tag_key
 from tagsim_core.tagsets import TagSets
+from tagsim_core.texts import Texts
 from tagsim_core.variants import singulars
 
 
@@ -52,17 +53,24 @@ class TagRules:
         """The sets as `TagSets.of` would build them from the renamed tags."""
         if not self.names:
             return tags
-        written = list(tags.spellings)
-        names = list(map(self.names.get, map(tag_key, written), written))
-        if names == written:
+        # Most readers have no rules, and should not wait for Numba to load.
+        from tagsim_core.kernels.string_table import StringTable
+        from tagsim_core.kernels.tag_keys import tag_keys
+
+        ruled, distinct, keys = StringTable(), StringTable(), tag_keys(tags.spellings)
+        ruled.number(Texts.of(self.names))
+        rows = np.flatnonzero(ruled.find(keys) >= 0)
+        names = [self.names[key] for key in keys.take(rows)]
+        if names == list(tags.spellings.take(rows)):
             return tags
-        distinct = TagSets.of([[name for name in names if name is not None]])
-        numbers = np.full(len(names), -1, np.int32)
-        numbers[[name is not None for name in names]] = distinct.entries
+        renamed = tags.spellings.replaced(rows, Texts.of([name or "" for name in names]))
+        named = np.delete(np.arange(len(renamed)), rows[[name is None for name in names]])
+        numbers = np.full(len(renamed), -1, np.int32)
+        numbers[named] = distinct.number(renamed.take(named))
         entries = numbers[tags.entries]
         kept = entries >= 0
         bounds = boundaries(kept.astype(int))[tags.bounds]
-        return replace(tags, spellings=distinct.spellings, entries=entries[kept], bounds=bounds)
+        return replace(tags, spellings=distinct.texts(), entries=entries[kept], bounds=bounds)
 
     def apply_to(self, documents: Documents) -> Documents:
         if not self.names:
@@ -72,6 +80,8 @@ class TagRules:
 
     def renamed(self, tags: Sequence[str]) -> list[str]:
         """The tags of a query, as they would be in a document."""
+        if not self.names:
+            return list(tags)
         return [name for name in map(self.name, tags) if name is not None]
 
 
