@@ -17,6 +17,8 @@ from tagsim_core.texts import Texts
 FEW = 30
 # Such small lookups remember this many spellings.
 MAX_MET = 5000
+# Spellings without end must not fill the memory, so past this they are forgotten.
+MAX_VARIANT_BYTES = 2**22
 # Looking up this share of all tags touches most of their table anyway.
 WARM_FROM = 0.05
 # In one batch.
@@ -44,6 +46,8 @@ class Vocabulary:
         self._keys = StringTable()
         self._tags: Ints = np.full(1, -1, np.int32)
         """By number in `_keys`. The last is -1, for a key that is not there."""
+        self._variants, self._variant_tags = StringTable(), self._tags.copy()
+        """The same for spellings that came again and are no keys, so that they are folded once."""
         self._met: dict[str, int] = {}
         self._lock = Lock()
         if len(spellings):
@@ -77,13 +81,17 @@ class Vocabulary:
 
         So do new tags past `MAX_NEW_TAGS` or `MAX_NEW_BYTES`, as if they were evicted at once.
         """
-        tags = self._find_keys(texts := Texts.of(spellings))
+        known, tags = len(self), self._find_keys(texts := Texts.of(spellings))
+        if len(self._variants) and len(missed := np.flatnonzero(tags < 0)):
+            tags[missed] = self._variant_tags.take(self._variants.find(texts.take(missed)))
         if len(missed := np.flatnonzero(tags < 0)):
-            keys = tag_keys(texts := texts.take(missed))
-            fit = np.cumsum(texts.lengths + keys.lengths) <= MAX_NEW_BYTES
+            keys = tag_keys(new := texts.take(missed))
+            fit = np.cumsum(new.lengths + keys.lengths) <= MAX_NEW_BYTES
             rows, others = np.flatnonzero(fit & (keys.lengths > 0)), np.flatnonzero(~fit)
-            tags[missed[rows]] = self._enter(texts.take(rows), keys.take(rows))
+            tags[missed[rows]] = self._enter(new.take(rows), keys.take(rows))
             tags[missed[others]] = self._find_keys(keys.take(others))
+            if len(again := missed[(tags[missed] >= 0) & (tags[missed] < known)]):
+                self._note_variants(texts.take(again), tags[again])
         return tags
 
     def containing(self, text: str) -> Ints:
@@ -156,6 +164,13 @@ class Vocabulary:
             self._tags[known : len(self._keys)] = len(self) + np.arange(len(firsts))
             self.spellings.extend(spellings.take(firsts))
             return self._tags.take(numbers)
+
+    def _note_variants(self, spellings: Texts, tags: Ints) -> None:
+        if self._variants.size > MAX_VARIANT_BYTES:
+            self._variants = StringTable()
+        numbers = self._variants.number(spellings)
+        self._variant_tags = padded(self._variant_tags, len(self._variants) + 1, -1)
+        self._variant_tags[numbers] = tags
 
 
 def _highest(counts: Floats, most: int) -> Flags:

@@ -9,7 +9,7 @@ import pytest
 from tagsim_core.corpus import counts
 from tagsim_core.corpus.corpus import Corpus
 from tagsim_core.corpus.counts import MAX_PAIRED_TAGS
-from tagsim_core.corpus.vocabulary import MAX_MET, Vocabulary
+from tagsim_core.corpus.vocabulary import MAX_MET, MAX_VARIANT_BYTES, Vocabulary
 from tagsim_core.kernels.tag_keys import tag_keys
 from tagsim_core.options import HalfLife, Options
 from tagsim_core.spelling import tag_key
@@ -224,6 +224,10 @@ def test_endless_spellings_of_few_tags_take_bounded_memory():
     for number in range(2 * MAX_MET):
         assert vocabulary.find(["BREAD", str(number)]).tolist() == [0, -1]
     assert len(vocabulary._met) < 1.1 * MAX_MET
+    for length in range(1900):
+        spellings = ["#" * length + end for end in ("Bread", "BREAD", "bread", "")]
+        assert vocabulary.add(spellings).tolist() == [0, 0, 0, -1]
+    assert vocabulary._variants.size < 1.1 * MAX_VARIANT_BYTES
 
 
 # With what folds, composes, expands, is stripped, or could pass for a separator.
