@@ -72,6 +72,7 @@ def variations(corpus, count, folder):
         "k=50": lambda: tagsim(source(), *usual),
         "k=auto": lambda: tagsim(source(), "--stream"),
         "k=500": lambda: tagsim(source(), "--stream", "--k", 500),
+        "k=500, minibatch": lambda: [*peer("MiniBatch", source()), 500],
         "final model": lambda: tagsim(source(), "--k", 50),
         "30% edits": lambda: tagsim(source(edits=0.3), *usual),
         "mapped": lambda: tagsim(nested(), *usual, *mapping),

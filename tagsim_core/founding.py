@@ -126,7 +126,7 @@ class Founder:
         held = np.minimum(tags["held"], counts)
         shares = held / (np.maximum(counts - tags["past"], held) + self._tuning.doubt)
         best = np.argsort(-held * shares, kind="stable")[: self._tuning.max_tags]
-        spellings = list(map(corpus.vocabulary.spellings.__getitem__, owned[best].tolist()))
+        spellings = corpus.vocabulary.spellings.take(owned[best])
         return Young(cluster, spellings, held[best].tolist(), shares[best].tolist())
 
     def _restore(self, young: Young) -> None:

@@ -332,7 +332,9 @@ class Learner:
         return ruled
 
     def _rows(self, counted: Counted) -> Rows:
-        return Rows(self.corpus.table, counted.rows, counted.removed)
+        # Rules give the tracker other spellings than the corpus has numbered.
+        numbered = None if self.model.rules else (self.corpus.vocabulary, counted.ids)
+        return Rows(self.corpus.table, counted.rows, counted.removed, numbered)
 
     def _found(self, counted: Counted) -> None:
         if self.options.k or not len(self.model.ids):

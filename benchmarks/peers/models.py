@@ -23,7 +23,7 @@ K, BATCH = 50, 5000
 class MiniBatch:
     """Hashed tags and MiniBatchKMeans, which fits each batch and then labels it."""
 
-    def __init__(self):
+    def __init__(self, k=K):
         import numpy as np
         from sklearn.cluster import MiniBatchKMeans
         from sklearn.feature_extraction import FeatureHasher
@@ -33,7 +33,7 @@ class MiniBatch:
             2**16, input_type="string", dtype=np.float32, alternate_sign=False
         )
         self.kmeans = MiniBatchKMeans(
-            K, batch_size=BATCH, n_init=1, random_state=0, compute_labels=False
+            k, batch_size=BATCH, n_init=1, random_state=0, compute_labels=False
         )
 
     def __call__(self, records):
@@ -50,10 +50,10 @@ class MiniBatch:
 
 
 class RiverKMeans:
-    def __init__(self):
+    def __init__(self, k=K):
         from river.cluster import KMeans
 
-        self.kmeans = KMeans(K, seed=0)
+        self.kmeans = KMeans(k, seed=0)
 
     def __call__(self, records):
         return [

@@ -125,13 +125,14 @@ class _Search:
         sums, masses = self._cloud.totals(groups)
         directions = unit(sums)
         cosines = directions @ directions.T - 2 * np.eye(count)
-        partners = cosines.argmax(axis=1)
-        sides, pairs = np.full(count + 1, -1), list[tuple[int, int]]()
-        for group in np.argsort(-cosines.max(axis=1)):
-            if sides[group] < 0 and sides[partners[group]] < 0:
-                sides[[group, partners[group]]] = 2 * len(pairs), 2 * len(pairs) + 1
-                pairs.append((group, partners[group]))
+        partners, pairs, paired = cosines.argmax(axis=1).tolist(), [], set[int]()
+        for group in np.argsort(-cosines.max(axis=1)).tolist():
+            if paired.isdisjoint(pair := (group, partners[group])):
+                paired.update(pair)
+                pairs.append(pair)
         first, second = np.transpose(pairs)
+        sides = np.full(count + 1, -1)
+        sides[np.ravel(pairs)] = np.arange(2 * len(pairs))
         costs = self._cloud.merge_costs(sums, masses)[first, second]
         same = ~self._apart(
             sides[groups], costs, self._tuning.to_stay_apart, 1 / self._effort.margin

@@ -25,8 +25,7 @@ def significance(documents: csr_array, sides: Ints, pairs: int) -> Floats:
     leans = (second - usual * (holders - 1) - [[0], [1]]) / holders
     leans -= (held.by_group(holders * leans[0] - second / holders) / entries)[held.groups]
     lean = leans[sides[held.rows] % 2, held.cells]
-    sums, squares = (np.bincount(held.rows, each, len(sides)) for each in (lean, lean**2))
-    agreement = np.square(sums, dtype=float) - squares
+    agreement = tally(held.rows, len(sides), lean) ** 2 - tally(held.rows, len(sides), lean**2)
     spread = np.sqrt(tally(sides // 2, pairs, agreement**2) + TINY)
     scores: Floats = tally(sides // 2, pairs, agreement) / spread
     return scores

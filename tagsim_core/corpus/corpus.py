@@ -37,6 +37,8 @@ class Counted:
     documents: Documents
     removed: Ints
     """The rows that it replaced or deleted."""
+    ids: Ints
+    """For each spelling of its tags: the tag id, or -1."""
 
     @property
     def renumbered(self) -> bool:
@@ -111,7 +113,7 @@ class Corpus:
             self._count_again(removed, -1)
             self.removed_at = self.seen
         self._restamp(rows, clock)
-        return Counted(matrix, rows, new & (stamps > before - 1), new_ids, documents, removed)
+        return Counted(matrix, rows, new & (stamps > before - 1), new_ids, documents, removed, ids)
 
     def record(self, rows: slice | Ints, clusters: Ints, model: int = 0) -> None:
         """Note the cluster id, or -1, that this model gave each of these remembered documents."""

@@ -87,8 +87,6 @@ def _highest(groups: Ints, tags: Ints, values: Floats, top: Ints, tops: Floats) 
                 break
             place -= 1
             if place + 1 < most:
-                top[group, place + 1], tops[group, place + 1] = (
-                    top[group, place],
-                    tops[group, place],
-                )
+                top[group, place + 1] = top[group, place]
+                tops[group, place + 1] = tops[group, place]
             top[group, place], tops[group, place] = cell, value

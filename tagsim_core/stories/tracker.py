@@ -37,6 +37,8 @@ class Rows:
     table: DocumentTable
     added: slice
     removed: Ints
+    numbered: tuple[Vocabulary, Ints] | None = None
+    """Another vocabulary, and its numbers for the spellings of the batch's tags."""
 
 
 class StoryTracker:
@@ -50,6 +52,9 @@ class StoryTracker:
         self._max_terms = options.max_tags
         self.table = StoryTable(options.tuning.stories, next_id)
         self.vocabulary = Vocabulary()
+        self._translation: Ints = np.zeros(0, np.int32)
+        """By a tag's number in the first of the `_translated` vocabularies: its term, or -1."""
+        self._translated: tuple[Vocabulary, Vocabulary] | None = None
 
     @classmethod
     def restored(cls, options: Options, state: TrackerState) -> Self:
@@ -82,7 +87,7 @@ class StoryTracker:
             terms[terms < 0] = np.where(added < 0, -1, known + added)
             return terms
 
-        terms, bounds = _terms(documents, number)
+        terms, bounds = _terms(documents, number(documents.tags.spellings), number)
         used, columns = np.unique(terms, return_inverse=True)
         matrix = incidence(np.where(terms < 0, -1, columns), bounds, len(used))
         return self.table.choose(matrix, np.where(used < known, used, -1))
@@ -152,11 +157,25 @@ class StoryTracker:
                 stories = rows.table.stories[: len(rows.table)]
                 stories[:] = table.follow(stories)
             table.merged = table.merged[-KEPT_MERGES:]
-        matrix = incidence(*_terms(documents, self.vocabulary.add), len(self.vocabulary))
+        tags, numbered = documents.tags.spellings, rows and rows.numbered
+        known = self._translate(tags, *numbered) if numbered else self.vocabulary.add(tags)
+        matrix = incidence(*_terms(documents, known, self.vocabulary.add), len(self.vocabulary))
         if len(table.terms) < len(self.vocabulary):
             table.terms = padded(table.terms, len(self.vocabulary) * 5 // 4)
         times = rows.table.times[rows.added] if rows else documents.times
         return matrix, np.where(is_time(times), times, np.nan)
+
+    def _translate(self, spellings: Texts, other: Vocabulary, numbers: Ints) -> Ints:
+        """As `vocabulary.add`, but only a tag's first sighting is looked up by its spelling."""
+        if self._translated != (other, self.vocabulary):
+            self._translated, self._translation = (other, self.vocabulary), self._translation[:0]
+        if len(self._translation) <= len(other):
+            self._translation = padded(self._translation, 2 * len(other) + 1, -1)
+        terms = self._translation[numbers]
+        if len(new := np.flatnonzero(terms < 0)):
+            terms[new] = self._translation[numbers[new]] = self.vocabulary.add(spellings.take(new))
+            self._translation[-1] = -1  # Tags that have no number there are looked up each time.
+        return terms
 
     def _record(self, rows: Rows | None, matrix: csr_array, ids: Ints) -> None:
         """Old versions go after the new ones have come, so that an edit can keep its story."""
@@ -170,10 +189,13 @@ class StoryTracker:
             self.table.remove(terms, bounds, rows.table.stories[rows.removed])
 
 
-def _terms(documents: Documents, number: Callable[[Texts], Ints]) -> tuple[Ints, Ints]:
-    """The numbers of each document's tags and then its words, and the documents' bounds."""
+def _terms(documents: Documents, known: Ints, number: Callable[[Texts], Ints]) -> tuple[Ints, Ints]:
+    """The numbers of each document's tags and then its words, and the documents' bounds.
+
+    `known` has those of the tags' spellings.
+    """
     tags, words = documents.tags, documents.words
-    terms, bounds = number(tags.spellings).take(tags.entries), tags.bounds
+    terms, bounds = known.take(tags.entries), tags.bounds
     if words:
         both = np.append(terms, number(words.spellings).take(words.entries))
         in_turn = np.arange(2 * len(tags)).reshape(2, -1).T.ravel()
