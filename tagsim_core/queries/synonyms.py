@@ -44,7 +44,7 @@ class Synonym:
 def synonyms(
     spellings: Spellings, counts: Floats, partners: Callable[[Ints], csr_array]
 ) -> list[Synonym]:
-    """Those that affect most documents first. No tag comes twice, so all can be applied."""
+    """The surest kind first. No tag comes twice, so all can be applied."""
     ranked = np.argsort(-counts, kind="stable")[: np.count_nonzero(counts >= FADED)]
     names, counts = spellings.take(ranked), counts[ranked]
     common = ranked[: min(np.count_nonzero(counts >= MIN_COUNT), MAX_TAGS)]
@@ -63,7 +63,7 @@ def synonyms(
                 company = round(float(cosines[tag, alias]), 2) if tag < len(cosines) else None
                 sizes = (round(float(counts[one]), 2) for one in (tag, alias))
                 found[tag] = Synonym(names[tag], names[alias], reason, company, *sizes)
-    return sorted(found.values(), key=lambda one: -one.count)
+    return sorted(found.values(), key=lambda one: (list(kinds).index(one.reason), -one.count))
 
 
 def _company(together: Floats) -> Floats:
