@@ -1,7 +1,7 @@
 """What the members of each cluster hold, and so what it is called and what its id means."""
 
 from dataclasses import dataclass
-from itertools import islice
+from itertools import chain, islice
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -41,7 +41,7 @@ class Description:
     def profile(self, label: list[str], tuning: Labelling) -> Profile:
         """A short label is followed by the commonest tags, since readers show the first few."""
         ranked = sorted(self.weights, key=self.weights.__getitem__, reverse=True)
-        first = distinct([*label, *self.candidates.tags, *ranked])
+        first = distinct(chain(self.candidates.extended(label), ranked))
         length = max(len(label), tuning.label_tags)
         return led_by(list(islice(first, length)), self.weights, tuning.profile_tags)
 

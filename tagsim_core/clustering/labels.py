@@ -2,20 +2,37 @@
 
 from collections.abc import Container, Iterable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from itertools import accumulate, chain, count, islice
 from typing import TypeAlias
 
 from tagsim_core.arrays import Floats
+from tagsim_core.spelling import tag_key
 from tagsim_core.tuning import Labelling
 from tagsim_core.variants import distinct, variant_key
 
 Profile: TypeAlias = list[tuple[str, float]]
 """A cluster's top tags, with falling weights that add up to at most 1. Its label's come first."""
 
+# What is left of a phrase that was split into tags, and what exports write for no tag. Single
+# letters and words that are often subjects too, such as "it", "us", "who" and "de", are not here.
+_FILLERS = """
+    an and are as at by for from in into is of on or that the this to with
+    avec das der des du et für les para pour und von
+    no-tag untagged
+"""
+FILLERS = frozenset(_FILLERS.split())
+
+
+@lru_cache(maxsize=4096)
+def is_filler(tag: str) -> bool:
+    """Whether it names nothing. A short word in capitals, such as OR, is an abbreviation."""
+    return tag_key(tag) in FILLERS and not (tag.isupper() and len(tag) <= 3)
+
 
 def label(profile: Profile, tuning: Labelling) -> str:
     """From the weights alone, where the documents are not at hand."""
+    profile = [entry for entry in profile if not is_filler(entry[0])] or profile
     heavy = (tag for tag, weight in profile if weight >= tuning.min_weight * profile[0][1])
     return ", ".join(islice(distinct(heavy), tuning.label_tags))
 
@@ -67,6 +84,7 @@ class Candidates:
     def choose(self, old: list[str], anchors: list[str], tuning: Labelling) -> list[str]:
         """The label's tags, with one of `anchors`: the `old` ones, unless others are far better."""
         valid = set(old) <= set(self.tags) and len(list(distinct(old))) == len(old)
+        valid &= self._passed_over.isdisjoint(old)
         valid &= not anchors or not set(old).isdisjoint(anchors)
         needed = tuning.margin * self._worth(old) if valid else 0
         # No label is worth more than its tags are alone, so most refits need no search.
@@ -83,11 +101,12 @@ class Candidates:
             return []
         least = tuning.min_origin_share * self._held[self._alone.index(max(self._alone))]
         held = zip(self.tags, self._held, strict=True)
-        return [tag for tag, weight in held if weight >= least and tag in tags]
+        wanted = set(tags) - self._passed_over
+        return [tag for tag, weight in held if weight >= least and tag in wanted]
 
     def extended(self, chosen: list[str]) -> Iterable[str]:
         """These, and then the other tags, without two spellings of one thing."""
-        return distinct([*chosen, *self.tags])
+        return distinct([*chosen, *sorted(self.tags, key=is_filler)])
 
     @cached_property
     def _held(self) -> list[float]:
@@ -97,7 +116,14 @@ class Candidates:
     @cached_property
     def _alone(self) -> list[float]:
         """By tag: the worth of a label of that tag alone."""
-        return list((self.weights @ self.describes).tolist())
+        worths = zip(self.tags, (self.weights @ self.describes).tolist(), strict=True)
+        return [0 if tag in self._passed_over else worth for tag, worth in worths]
+
+    @cached_property
+    def _passed_over(self) -> set[str]:
+        """The fillers, unless no other tag could enter a label."""
+        fillers = set(filter(is_filler, self.tags))
+        return set() if fillers.issuperset(self.tags[: Labelling.enters_from]) else fillers
 
     def _best(self, first: list[str], tuning: Labelling) -> list[str]:
         """Each next tag is the best for the members that the label does not describe yet."""

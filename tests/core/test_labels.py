@@ -58,6 +58,22 @@ def test_a_label_prefers_tags_to_commoner_keywords():
     assert refitted(members, OTHER, keywords=["knead"]).labels[0] == "bread, cake, pie"
 
 
+def test_a_stop_word_names_a_cluster_only_if_nothing_else_does():
+    members = {"of": 200, "The design": 30, "untagged": 40, "OR": 20}
+    clusters = refitted(members, OTHER)
+    assert clusters.labels[0] == "design, OR"
+    assert refitted(members, OTHER, previous=clusters).changes == []
+    assert first_three(refitted(members | {"art": 2}, OTHER).profiles[0]) == ["design", "OR", "art"]
+    assert refitted({"of": 9}, OTHER).labels[0] == "of"
+    assert label([("of", 0.9), ("design", 0.05), ("and", 0.05)], Labelling()) == "design"
+
+
+def test_a_stop_word_is_no_subject_that_keeps_an_id():
+    first = refitted({"of": 9}, OTHER)
+    clusters = refitted({"of": 50, "design": 10}, OTHER, previous=first)
+    assert (clusters.ids[-1], clusters.labels[-1]) == (2, "design")
+
+
 def test_a_label_prefers_tags_that_its_neighbours_lack():
     members = {"food bread": 40, "food cake": 30, "food pie": 20}
     assert refitted(members, {"food soup": 90}, OTHER).labels[0] == "bread, cake, pie"
