@@ -41,8 +41,10 @@ class TagSetClusterer(base.Clusterer):
     def load(cls, path: str | Path) -> Self:
         """From any file that `TagSetKMeans.load` reads."""
         estimator = TagSetKMeans.load(path)
-        clusterer = cls(**{name: getattr(estimator, name) for name in signature(cls).parameters})
-        clusterer._estimator = estimator
+        # The constructor would load the encoder, which only new tags need.
+        names = signature(cls).parameters.keys() - {"encoder"}
+        clusterer = cls(**{name: getattr(estimator, name) for name in names})
+        clusterer.encoder, clusterer._estimator = estimator.encoder, estimator
         return clusterer
 
     def learn_one(self, x: Mapping[Any, Any]) -> None:

@@ -8,7 +8,8 @@ import numpy as np
 from tagsim_core.arrays import Floats
 from tagsim_core.embedding.projection import Projection
 from tagsim_core.embedding.space import TagSpace, main_axes
-from tagsim_core.encoder.loading import load_encoder
+from tagsim_core.encoder.loading import EncoderError, load_encoder, same_encoder
+from tagsim_core.encoder.onnx import Encoder
 from tagsim_core.encoder.tag_cache import tag_cache
 from tagsim_core.kernels.geometry import TINY, lengths, unit
 from tagsim_core.options import Options
@@ -16,7 +17,11 @@ from tagsim_core.tuning import Encoding
 
 
 def leaning(
-    space: TagSpace, counts: Floats, points: Callable[[Floats], Floats], options: Options
+    space: TagSpace,
+    counts: Floats,
+    points: Callable[[Floats], Floats],
+    earlier: Projection | None,
+    options: Options,
 ) -> TagSpace:
     """With longer vectors, and a projection for tags that have no counts. It encodes new tags.
 
@@ -26,7 +31,8 @@ def leaning(
     """
     if not options.encoder:
         return space
-    encoder, tuning, own = load_encoder(options.encoder), options.tuning.encoding, space.vectors
+    encoder = _found(options.encoder, earlier)
+    tuning, own = options.tuning.encoding, space.vectors
     cache = tag_cache(encoder.digest)
     new = cache.missing(space.tags)
     done = len(space.tags) - len(new)
@@ -57,9 +63,19 @@ def leaning(
     matrix = np.block([[slopes, axes], [offset, np.zeros(axes.shape[1])]])
     matrix *= np.sqrt(np.repeat([1 - most, most], [own.shape[1], axes.shape[1]]))
     projection = Projection(
-        encoder.name, encoder.digest, mean, matrix.astype(np.float32), len(new[room:])
+        options.encoder, encoder.digest, mean, matrix.astype(np.float32), len(new[room:])
     )
     return replace(space, vectors=vectors.astype(np.float32), projection=projection)
+
+
+def _found(name: str, earlier: Projection | None) -> Encoder:
+    """On another machine, the encoder of the model before may be loaded under another name."""
+    try:
+        return load_encoder(name)
+    except EncoderError:
+        if earlier and earlier.encoder == name:
+            return same_encoder(name, earlier.digest)
+        raise
 
 
 def _regression(

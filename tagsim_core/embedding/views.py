@@ -40,7 +40,7 @@ def embed(
         return weighted_rows(vectors, weights, *held)
 
     space = TagSpace(spellings, vectors, weights, own.rank, own.dropped_pivots)
-    space = leaning(space, counts.tags[tags], points, options)
+    space = leaning(space, counts.tags[tags], points, earlier.space.projection, options)
     text = text_view(counts, sample, points(space.vectors), tags, options)
     if not (text or space.projection):
         return smooth(counts, stats, earlier, options)

@@ -17,12 +17,16 @@ class EncoderError(OSError, ValueError):
     """An encoder could not be loaded."""
 
 
+class StoredName(str):
+    """An encoder's name that came from a state, and so is no permission to download it."""
+
+
 def load_encoder(model: str | Path, *, download: bool = False) -> Encoder:
     """From a folder, or else by its name on Hugging Face. It blocks. Raises `EncoderError`.
 
-    Only an option that the user gave may `download`. A name in a stored state may not.
+    Only a name that the user gave may `download`. A `StoredName` never does.
     """
-    name = str(model)
+    name, download = str(model), download and not isinstance(model, StoredName)
     if known := _loaded.get(name):
         return known
     if not all(map(find_spec, ["huggingface_hub", "onnxruntime", "tokenizers"])):
@@ -46,15 +50,18 @@ def same_encoder(name: str, digest: str) -> Encoder:
     try:
         encoder = next(same, None) or load_encoder(name)
     except EncoderError as error:
-        raise EncoderError(f"The model needs its encoder for new tags. {error}") from error
+        moved = f" {_advice('FOLDER')}" if Path(name).is_absolute() else ""
+        raise EncoderError(f"The model needs its encoder. {error}{moved}") from error
     if encoder.digest != digest:
         raise EncoderError(f"The encoder {name} has changed since the model was fitted with it.")
     return encoder
 
 
 def _in_folder(folder: Path) -> list[Path]:
+    if folder.is_file():
+        raise EncoderError(f"{folder} is a file. Name the folder that holds {TOKENIZER}.")
     if not folder.is_dir():
-        raise EncoderError(f"There is no folder {folder}. Name the encoder with --encoder.")
+        raise EncoderError(f"There is no folder {folder}.")
     model = folder / MODEL if (folder / MODEL).is_file() else folder / Path(MODEL).name
     if not (model.is_file() and (folder / TOKENIZER).is_file()):
         raise EncoderError(f"The encoder {folder} needs {TOKENIZER}, and {MODEL} or model.onnx.")
@@ -75,11 +82,15 @@ def _from_hub(name: str, download: bool) -> list[Path]:
         return [path(TOKENIZER), path(MODEL)]
     except Exception as error:  # The client raises those of its HTTP library too.
         if not download:
-            raise EncoderError(f"It is not on this machine. Pass --encoder {name}.") from error
+            raise EncoderError(f"{name} is not on this machine. {_advice(name)}") from error
         raise EncoderError(
             f"The encoder {name} is no folder, and its {TOKENIZER} and {MODEL} could not be "
             f"fetched from Hugging Face ({_reason(error)}). A model that has them is {EXAMPLE}."
         ) from error
+
+
+def _advice(model: str) -> str:
+    return f"Pass --encoder {model}, or in Python call load_encoder({model!r}, download=True)."
 
 
 def _reason(error: Exception) -> str:

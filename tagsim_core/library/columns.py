@@ -41,7 +41,7 @@ def batches(
         keys = hashing.hashed(first + np.arange(len(tags)))
         documents = Documents(keys, tags, np.full(len(tags), nan), np.zeros(len(tags), bool))
         if words is not None:
-            tags, found = with_keywords(tags, tag_sets_of(parts["words"]))
+            tags, found = with_keywords(tags, _words_of(parts["words"]))
             documents = replace(documents, tags=tags, words=found)
         if ids is not None:
             names = list(map(id_of, parts["ids"]))
@@ -59,7 +59,7 @@ def content_of(tag_sets: Column, words: Column | None) -> TagSets:
     if words is None:
         return tag_sets_of(columns["tag sets"])
     _check_lengths(columns := columns | {"words": list(values(words))})
-    tags, found = with_keywords(*map(tag_sets_of, columns.values()))
+    tags, found = with_keywords(tag_sets_of(columns["tag sets"]), _words_of(columns["words"]))
     return tags.beside(found)
 
 
@@ -101,6 +101,13 @@ def id_of(value: Any) -> str:
     if _is_missing(value) or value == "":
         raise ValueError("a document's id is missing")
     return str(int(value) if isinstance(value, float) and value.is_integer() else value)
+
+
+def _words_of(sets: list[Any]) -> TagSets:
+    if any(isinstance(one, str) for one in sets):
+        hint = "Pass each through tagsim.text.keywords.text_tags."
+        raise TypeError(f"expected the words of each text, got a whole text. {hint}")
+    return tag_sets_of(sets)
 
 
 def _is_kept(tag: Any) -> bool:

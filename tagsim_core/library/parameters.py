@@ -6,7 +6,7 @@ from operator import index
 from pathlib import Path
 from typing import Any, Literal, Self
 
-from tagsim_core.encoder.loading import load_encoder
+from tagsim_core.encoder.loading import StoredName, load_encoder
 from tagsim_core.options import SECONDS, Options, cluster_count, half_life_of
 
 assert Options.half_life
@@ -77,7 +77,8 @@ def parameters_of(options: Options) -> dict[str, Any]:
         seconds = options.half_life.length
         unit = next((unit for unit in "dhm" if seconds % SECONDS[unit] == 0), "s")
         length = f"{seconds / SECONDS[unit]:f}".rstrip("0").rstrip(".") + unit
-    return {name: getattr(options, name) for name in DEFAULTS} | {"half_life": length}
+    own = {"half_life": length, "encoder": options.encoder and StoredName(options.encoder)}
+    return {name: getattr(options, name) for name in DEFAULTS} | own
 
 
 def _attribute(name: str) -> str:

@@ -11,6 +11,7 @@ from scipy.sparse import csr_array
 from tagsim_core.arrays import Floats, Ints, entry_rows, looked_up
 from tagsim_core.corpus.counts import FADED, FrozenCounts, jaccard_of
 from tagsim_core.corpus.vocabulary import Vocabulary, blanked
+from tagsim_core.kernels.geometry import unit
 from tagsim_core.learner import Learner
 from tagsim_core.model import Model
 from tagsim_core.queries.synonyms import Synonym, synonyms
@@ -113,7 +114,7 @@ class Neighbours:
         """Tags that often come with the given ones, and lie near them as a whole."""
         given = self._counted(tags)
         if not len(given):
-            return []
+            return self._by_meaning(tags, limit)
         likelihood = np.minimum((1 / self._counts[given]) @ self._partners(given) / len(given), 1)
         others, implicit = self._candidates(given, likelihood, limit)
         scores = likelihood[others] * (1 + np.maximum(implicit, 0)) / 2
@@ -135,6 +136,21 @@ class Neighbours:
     def knows(self, tags: Sequence[str]) -> bool:
         """Whether any document holds one of them."""
         return len(self._counted(tags)) > 0
+
+    def _by_meaning(self, tags: Sequence[str], limit: int) -> list[Suggestion]:
+        """For tags that no document holds: those that lie where an encoder places them."""
+        space, spellings = self._model.space, self._vocabulary.spellings
+        if not space.projection:
+            return []
+        point = space.projection.vectors(self._model.rules.renamed(tags)).sum(axis=0)
+        cosines = space.vectors @ unit(point[None])[0]
+        near = self._counted([space.tags[row] for row in _largest(cosines, CANDIDATES * limit)])
+        cosines = looked_up(cosines, space.vocabulary.find([spellings[id] for id in near]), 0)
+        scores = cosines**3 * self._counts[near] / (self._counts[near] + 1)
+        return [
+            Suggestion(spellings[near[place]], round(float(scores[place]), 4))
+            for place in _largest(scores, limit)
+        ]
 
     def _counted(self, tags: Sequence[str]) -> Ints:
         return self._held(np.unique(self._vocabulary.find(self._model.rules.renamed(tags))))

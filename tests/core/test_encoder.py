@@ -2,14 +2,18 @@
 
 import pickle
 
+import huggingface_hub
 import numpy as np
 import pytest
 from huggingface_hub import try_to_load_from_cache
+from sklearn.base import clone
 
 from tagsim_core import TagSetKMeans
+from tagsim_core.encoder import loading
 from tagsim_core.encoder import tag_cache as caching
 from tagsim_core.encoder.loading import MODEL, TOKENIZER, EncoderError, load_encoder
 from tagsim_core.encoder.tag_cache import TagCache, tag_cache
+from tagsim_core.river_clusterer import TagSetClusterer
 from tagsim_core.scores import Agreement
 from tagsim_core.tagsets import TagSets
 from tests.support.english import TOPICS, UNSEEN, english
@@ -61,6 +65,48 @@ def test_each_tag_is_encoded_once_even_across_a_restart(fitted, encoded, tmp_pat
     assert pickle.loads(pickle.dumps(loaded)).predict(NEW).tolist() == fitted.predict(NEW).tolist()
 
 
+def test_a_tag_that_was_never_seen_gets_suggestions(fitted):
+    for tag, topic in zip(UNSEEN, TOPICS.values(), strict=True):
+        suggested = {one.tag for one in fitted.suggest([tag], limit=3)}
+        assert len(suggested) == 3 and suggested <= set(topic.split())
+    assert fitted.suggest(["🜁🜂"]) == []
+
+
+def test_a_name_in_a_file_downloads_nothing(fitted, tmp_path, monkeypatch):
+    fitted.save(path := tmp_path / "model")
+    asked = []
+
+    def download(name, file, local_files_only):
+        asked.append(local_files_only)
+        raise OSError
+
+    monkeypatch.setattr(loading, "_loaded", {})
+    monkeypatch.setattr(huggingface_hub, "try_to_load_from_cache", lambda *_: None)
+    monkeypatch.setattr(huggingface_hub, "hf_hub_download", download)
+    loaded, river = TagSetKMeans.load(path), TagSetClusterer.load(path)
+    assert river.predict_one({"bread": 1}) == fitted.labels_[0]
+    assert river.encoder == loaded.encoder == fitted.encoder
+    for use in [loaded.refit, river.clone, lambda: clone(loaded), lambda: loaded.fit(TAGS)]:
+        with pytest.raises(EncoderError, match="not on this machine"):
+            use()
+    assert set(asked) == {True}
+
+
+def test_a_model_goes_on_learning_with_an_encoder_that_has_moved(minilm, tmp_path, monkeypatch):
+    (tmp_path / "old/onnx").mkdir(parents=True)
+    for file in (TOKENIZER, MODEL):
+        (tmp_path / "old" / file).symlink_to(try_to_load_from_cache(minilm, file))
+    TagSetKMeans(k=3, encoder=tmp_path / "old").fit(TAGS).save(tmp_path / "model")
+    (tmp_path / "old").rename(tmp_path / "new")
+    monkeypatch.setattr(loading, "_loaded", {})
+    with pytest.raises(EncoderError, match=r"no folder .*old\. Pass --encoder FOLDER"):
+        TagSetKMeans.load(tmp_path / "model").refit()
+    load_encoder(tmp_path / "new")
+    tag_cache.cache_clear()
+    loaded = TagSetKMeans.load(tmp_path / "model").refit().refit()
+    assert loaded.predict(NEW).tolist() == loaded.predict(TAGS[:3]).tolist()
+
+
 def test_a_tag_that_it_cannot_read_is_not_placed(fitted):
     assert fitted.predict([["🜁🜂"], ["\ud800"], ["--"], [""]]).tolist() == [-1] * 4
 
@@ -84,5 +130,7 @@ def test_a_folder_is_the_same_encoder(minilm, tmp_path):
     (tmp_path / "onnx").mkdir()
     (tmp_path / MODEL).symlink_to(try_to_load_from_cache(minilm, MODEL))
     assert load_encoder(tmp_path).digest == load_encoder(minilm).digest
+    with pytest.raises(EncoderError, match="is a file"):
+        load_encoder(tmp_path / "model.onnx")
     with pytest.raises(ValueError, match="no folder"):
         TagSetKMeans(encoder=tmp_path / "absent")

@@ -125,3 +125,10 @@ def test_an_ignored_plural_leaves_the_tag_in_the_singular():
     model = TagSetKMeans(stories=True).fit([["video", "videos", "clip"]] * 20)
     model.ignore_tag("videos")
     assert {one.tag for one in model.stories()[0].tags} == {"video", "clip"}
+
+
+def test_whole_texts_in_place_of_words_are_refused_with_advice():
+    model = TagSetKMeans().fit([["bread"]], words=[["loaf"]])
+    for method in (model.predict, model.fit):
+        with pytest.raises(TypeError, match="text_tags"):
+            method([["bread"]], words=["A flat loaf"])

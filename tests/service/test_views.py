@@ -1,5 +1,6 @@
 """Words and an encoder, through the commands and the service."""
 
+import shutil
 from functools import partial
 
 import pytest
@@ -44,6 +45,16 @@ def test_a_state_downloads_nothing_and_needs_its_encoder_only_for_new_tags(train
     done = elsewhere("assign", write_lines(tmp_path / "in", NEW), "--state", trained[0], code=1)
     assert "Pass --encoder Xenova/all-MiniLM-L6-v2" in done.stderr
     assert not (tmp_path / "hub").exists()
+
+
+def test_options_that_the_state_was_made_with_are_missed_aloud(trained, tmp_path, minilm):
+    state = ["--state", shutil.copytree(trained[0], tmp_path / "state")]
+    source = write_lines(tmp_path / "in.jsonl", RECORDS[:30])
+    assert "was made with --text-field" in run("assign", source, *state).stderr
+    done = run("cluster", source, "--k", 3, *TEXT, *state)
+    assert done.stderr.count(f"was made with --encoder '{minilm}'") == 1
+    done = run("assign", source, *TEXT, *state, "--encoder", minilm)
+    assert "--encoder changes nothing" in done.stderr and "--text-field" not in done.stderr
 
 
 def test_without_the_option_no_encoder_is_imported(tmp_path):

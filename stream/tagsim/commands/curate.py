@@ -9,7 +9,7 @@ import click
 import msgspec
 
 from tagsim.commands.listing import output_option, write_rows
-from tagsim.commands.options import Decorator, config_option
+from tagsim.commands.options import Decorator, config_option, stored_encoder_option
 from tagsim.commands.reading import Where, check_text, where_options
 from tagsim.errors import TagsimError
 from tagsim.tables import cluster_columns
@@ -30,7 +30,12 @@ def curate() -> None:
 
 def subcommand(*arguments: Decorator) -> Decorator:
     def declare(function: Any) -> click.Command:
-        for decorator in [config_option, where_options, *reversed(arguments)]:
+        for decorator in [
+            config_option,
+            stored_encoder_option,
+            where_options,
+            *reversed(arguments),
+        ]:
             function = decorator(function)
         return curate.command()(function)
 

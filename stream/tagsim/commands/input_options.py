@@ -52,7 +52,9 @@ input_options = bundle(
     ),
     path_option("--hashtags-field", "A text whose #hashtags are tags. Repeatable.", True),
     path_option(
-        "--text-field", "A text for stories, and to stand in for missing tags. Repeatable.", True
+        "--text-field",
+        "A text whose words count beside the tags, or for missing ones. Repeatable.",
+        True,
     ),
     path_option("--time-field", "A date or an epoch time, or none."),
     option(

@@ -125,11 +125,11 @@ def encoder_option(help: str, **settings: Any) -> Decorator:
     return option("--encoder", metavar="MODEL", callback=_loaded, help=help, **settings)
 
 
-# A state's model finds its encoder among those that are loaded, whatever their names.
-stored_encoder_option = encoder_option(
-    "Where the encoder that --state was made with is now, if it must be fetched or has moved.",
-    expose_value=False,
+STORED_ENCODER_HELP = (
+    "Where the encoder that --state was made with is now, if it must be fetched or has moved."
 )
+# A state's model finds its encoder among those that are loaded, whatever their names.
+stored_encoder_option = encoder_option(STORED_ENCODER_HELP, expose_value=False)
 ENCODER_HELP = "A sentence encoder's name on Hugging Face, or its folder. Needs the encoder extra."
 
 assert Options.half_life

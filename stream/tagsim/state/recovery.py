@@ -1,6 +1,7 @@
 """The leader's state in memory: recovering it from a store, announcing it and saving it."""
 
 import asyncio
+import logging
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from typing import Self
@@ -22,6 +23,8 @@ from tagsim_core.queries.stories import StoryList, current_stories
 from tagsim_core.queries.summary import last_state, summarise
 from tagsim_core.queries.trends import MIN_PAUSE, Trends, current_trends
 from tagsim_core.rules import TagRules
+
+log = logging.getLogger(__name__)
 
 KEPT_EVENTS = 100
 
@@ -85,6 +88,12 @@ class State:
     ) -> Self:
         """The snapshot, or a `kept` state, then the journal after it, then the newest model."""
         check_options(head.options, options)
+        if head.options.encoder and not options.encoder:
+            log.warning(
+                "The state was made with --encoder %r. Without that option, new tags are not "
+                "placed, and the next model is made without the encoder.",
+                head.options.encoder,
+            )
         # Read first, because a running service may drop it while the journal is replayed.
         published = None
         if head.model and not (kept and kept.learner.model.number == head.model_number):

@@ -1,5 +1,6 @@
 """From text to the words that carry its subject."""
 
+from collections.abc import Iterable
 from functools import lru_cache
 
 import regex
@@ -39,12 +40,16 @@ def nouns(written: list[str]) -> list[str]:
     return [word if tag.startswith("NN") else "" for word, tag in tagged]
 
 
-def text_tags(text: str, language: str = "en") -> list[str]:
+def text_tags(text: str | None, language: str = "en") -> list[str]:
     """A text's distinct keywords in their dictionary form, as tags that people can read.
 
     >>> text_tags("Baking <b>breads</b>: the 2 breads I baked")
     ['bake', 'bread']
+    >>> text_tags(None), text_tags(float("nan"))
+    ([], [])
     """
+    if not isinstance(text, Iterable):  # A data frame's missing value.
+        return []
     return list(dict.fromkeys(keywords_in(plain(text)[:MAX_CHARACTERS], language_of(language))))
 
 
