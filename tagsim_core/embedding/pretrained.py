@@ -31,7 +31,7 @@ def leaning(
     """
     if not options.encoder:
         return space
-    encoder = _found(options.encoder, earlier)
+    encoder = find_encoder(options.encoder, earlier)
     tuning, own = options.tuning.encoding, space.vectors
     cache = tag_cache(encoder.digest)
     new = cache.missing(space.tags)
@@ -68,7 +68,7 @@ def leaning(
     return replace(space, vectors=vectors.astype(np.float32), projection=projection)
 
 
-def _found(name: str, earlier: Projection | None) -> Encoder:
+def find_encoder(name: str, earlier: Projection | None) -> Encoder:
     """On another machine, the encoder of the model before may be loaded under another name."""
     try:
         return load_encoder(name)

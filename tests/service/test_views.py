@@ -47,6 +47,14 @@ def test_a_state_downloads_nothing_and_needs_its_encoder_only_for_new_tags(train
     assert not (tmp_path / "hub").exists()
 
 
+def test_a_correction_that_lacks_the_encoder_is_not_stored(trained, tmp_path):
+    state = ["--state", shutil.copytree(trained[0], tmp_path / "state")]
+    elsewhere = partial(run, "curate", env={"HF_HUB_CACHE": str(tmp_path / "hub")})
+    assert "Pass --encoder" in elsewhere("ignore", "bread", *state, code=1).stderr
+    elsewhere("name", trained[1][0], "Baking", *state)
+    assert [one["change"] for one in lines(elsewhere("list", *state).stdout)] == ["name"]
+
+
 def test_options_that_the_state_was_made_with_are_missed_aloud(trained, tmp_path, minilm):
     state = ["--state", shutil.copytree(trained[0], tmp_path / "state")]
     source = write_lines(tmp_path / "in.jsonl", RECORDS[:30])

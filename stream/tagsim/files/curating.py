@@ -12,6 +12,7 @@ from tagsim.state.recovery import State
 from tagsim.state.store import Store
 from tagsim.worker.curating import outcome
 from tagsim_core.curation.edits import Edit, Refused, edited
+from tagsim_core.embedding.pretrained import find_encoder
 from tagsim_core.queries.corrections import Rule
 from tagsim_core.queries.summary import Cluster
 
@@ -41,6 +42,9 @@ async def _curate(store: Store, edits: list[Edit]) -> tuple[list[Cluster | Rule]
             learner.curate(edited(learner.curation, edit, learner.model))
     except Refused as error:
         raise TagsimError(f"Nothing was changed: {error}.") from None
+    if learner.outdated and learner.options.encoder:
+        # The refit needs it, and comes after the edits are stored.
+        find_encoder(learner.options.encoder, learner.model.space.projection)
     run = Run(store, state, head, time, _unused, None, revise=lambda r: moved.append(len(r.ids)))
     leader = await run.follow_curation()
     released = leader.model.clusters.parts.released
