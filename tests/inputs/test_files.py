@@ -114,7 +114,7 @@ def test_standard_input(form, monkeypatch):
         ('{"id": 1, "tags": [{"code": "a"}]}\n' * 6000, r"Fields seen: id, tags\[\].code"),
         ('{"id": 1, "tags": "bread rye"}\n', "--tag-separator space"),
         ('[\n{"id": 1},\n{"id": 2},\n]', "file:4: .*trailing comma"),
-        (gzip.compress(LINE.encode())[:-9], "damaged"),
+        (gzip.compress(LINE.encode(), mtime=0)[:-9], "damaged"),
         (b"PK\x03\x04", "not a readable workbook"),
         (LINE.encode("utf-16-le"), "--encoding utf-16"),
     ],
