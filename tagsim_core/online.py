@@ -13,7 +13,7 @@ from tagsim_core.corpus.document_table import DocumentTable
 from tagsim_core.corpus.vocabulary import MAX_NEW_TAGS, Vocabulary
 from tagsim_core.embedding.space import MAX_NUMBERS, Spelled, room_for_tags
 from tagsim_core.kernels.geometry import lengths, tally, unit
-from tagsim_core.kernels.sums import add_to_groups, group_sums, product
+from tagsim_core.kernels.sums import add_to_groups, group_sums
 from tagsim_core.model import Assignments, Model
 from tagsim_core.tagsets import TagSets
 from tagsim_core.texts import Texts
@@ -226,15 +226,16 @@ class OnlineModel:
         if not len(sightings) or not width or room <= 0:
             return
         tags, columns = np.unique(sightings, return_inverse=True)
-        holding = csr_array((np.ones(len(holders)), (columns, holders)), (len(tags), len(points)))
         places = self._space.with_unknown(points, sightings, holders, self._spelled)
         # Chosen before their vectors are made, since a batch can hold millions of new tags.
-        found = np.flatnonzero(holding @ np.where(refused, -1, lengths(places) > 1e-9) > 0)[:room]
-        vectors = unit(product(holding[found], places))
+        votes = np.where(refused, -1, lengths(places) > 1e-9)[holders]
+        found = np.flatnonzero(np.bincount(columns, votes) > 0)[:room]
+        self._rows[tags[found]] = old + used + np.arange(len(found))
+        placed = np.flatnonzero(self._rows[sightings] >= 0)
+        groups, holders = self._rows[sightings[placed]] - old - used, holders[placed]
+        vectors = unit(group_sums(places[holders], groups, np.ones(len(placed)), len(found)))
         if used + len(found) > len(self._new_vectors):
             self._new_vectors = padded(self._new_vectors, 2 * used + len(found))
         self._new_vectors[used : used + len(found)] = vectors
-        self._rows[tags[found]] = old + used + np.arange(len(found))
         self._new_tags += self._spelled(tags[found])
-        rows = self._rows[sightings]
-        self._add_new(points, self._new_vectors[rows[rows >= 0] - old], holders[rows >= 0])
+        self._add_new(points, vectors[groups], holders)

@@ -20,7 +20,7 @@ def tag_key(spelling: str) -> str:
     # A few characters expand 18 times. A long tag of those would take milliseconds and kilobytes.
     if len(spelling) > LONG and len(normalize("NFKD", spelling)) > 2000:
         return spelling.strip()
-    key = folded(normalize("NFKC", spelling)).strip()
+    key = (spelling.lower() if spelling.isascii() else folded(normalize("NFKC", spelling))).strip()
     return _LEADING.sub("", key) if key.startswith("#") else key
 
 

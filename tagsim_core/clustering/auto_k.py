@@ -99,8 +99,8 @@ class _Search:
             if near[seed] < min(self._tuning.min_sampled, self._support) or count >= limit:
                 break
             members = founders[alike[seed] & free]
-            supported = self._enough(len(members), self._weights[members].sum())
-            if supported and 2 * len(members) > near[seed]:
+            mostly_free = 2 * len(members) > near[seed]
+            if mostly_free and self._enough(len(members), self._weights[members].sum()):
                 groups[members], count = count, count + 1
                 free &= ~alike[seed]
         return compact(groups)

@@ -25,6 +25,8 @@ BYTES_PER_DOCUMENT, MAX_BYTES = 256, 2**30
 SLACK, TAG_SLACK = 1.5, 1.2
 # The size of the sample of forgotten documents, and the least that it has of each cluster.
 FORGOTTEN_SAMPLE, FORGOTTEN_PER_CLUSTER = 20_000, 100
+# A few keys would touch all pages of the whole index, so a small one serves until it is half full.
+FIRST_SLOTS = 2**16
 
 
 @dataclass(frozen=True)
@@ -257,7 +259,7 @@ class DocumentTable:
         self.stories = np.zeros(room, np.int64)
         self.terms = Ragged(room, room * TAGS_PER_DOCUMENT)
         """Each row's story as it was given, and its tags and words as the stories number them."""
-        self._index = np.zeros(1 << (2 * room).bit_length(), np.int32)
+        self._index = np.zeros(FIRST_SLOTS, np.int32)
         """Open addressing: a slot holds its row plus one, or 0."""
 
     def _extend(
@@ -276,6 +278,11 @@ class DocumentTable:
 
     def _enter(self, new: slice) -> Ints:
         """Point each key at its last row. Returns the row that had each key before, or -1."""
+        if 2 * new.stop > len(self._index):
+            index = np.zeros(1 << (2 * len(self.keys)).bit_length(), np.int32)
+            first = len(self.stands_for)
+            _enter_rows(self.keys[: new.start], first, index, np.empty(new.start, np.int32))
+            self._index = index
         earlier = np.empty(new.stop - new.start, np.int32)
         _enter_rows(self.keys[: new.stop], new.start, self._index, earlier)
         return earlier

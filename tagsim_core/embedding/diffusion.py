@@ -8,10 +8,11 @@ import numpy as np
 from scipy.linalg import solve_triangular
 from scipy.sparse import csr_array
 
-from tagsim_core.arrays import Floats, Ints, boundaries, entry_rows
-from tagsim_core.corpus.counts import FADED, jaccard
+from tagsim_core.arrays import Floats
+from tagsim_core.corpus.counts import FADED, jaccard_of
 from tagsim_core.embedding.cholesky import pivoted_cholesky
 from tagsim_core.kernels.geometry import TINY
+from tagsim_core.kernels.pair_matrix import between
 from tagsim_core.kernels.sums import product
 from tagsim_core.tuning import Smoothing
 
@@ -25,24 +26,28 @@ NEGLIGIBLE = 1e-4
 
 
 def normalised(counts: Floats, pairs: csr_array, tuning: Smoothing) -> csr_array:
-    """N, thinned. The square root keeps near-synonyms from drowning a tag's other links."""
-    count, similarity = len(counts), jaccard(counts, pairs)
-    rows = entry_rows(similarity.indptr)
-    columns, bounds = similarity.indices, similarity.indptr
-    links = np.sqrt(similarity.data, dtype=np.float32)
+    """N, thinned. The square root keeps near-synonyms from drowning a tag's other links.
+
+    `pairs` has each pair once, which halves the work.
+    """
+    count, links = len(counts), pairs.copy()
+    links.data = np.sqrt(jaccard_of(pairs.data, *_at_ends(pairs, counts)))
     # A rare tag's links to common ones are faint, and must not be outweighed by its own.
-    alone = 1 - pairs.sum(axis=1) / counts
-    own = np.maximum(np.add.reduceat(links, bounds[:-1]) - 1, alone)
-    links[rows == columns] = tuning.self_similarity * np.clip(own, FADED, 1)
-    strengths = _by_degree(links, rows, columns, count)
-    if len(links) > (most := max(MIN_LINKS, tuning.links_per_tag * count)):
+    alone = 1 - _by_tag(pairs) / counts
+    own = tuning.self_similarity * np.clip(np.maximum(_by_tag(links), alone), FADED, 1)
+    strengths, own_strengths = _by_degree(links, own)
+    if (total := 2 * links.nnz + count) > (most := max(MIN_LINKS, tuning.links_per_tag * count)):
         # Every so many links tell the threshold well enough.
-        threshold = np.quantile(strengths[:: len(links) // most * 8], 1 - most / len(links))
+        threshold = np.quantile(strengths[:: total // most * 4], 1 - most / total)
         kept = np.flatnonzero(strengths >= threshold)
-        links, rows, columns = links[kept], rows[kept], columns[kept]
-        bounds = boundaries(np.bincount(rows, minlength=count))
-        strengths = _by_degree(links, rows, columns, count)
-    return csr_array((strengths, columns, bounds), similarity.shape)
+        bounds = np.searchsorted(kept, links.indptr).astype(np.int32)
+        links = csr_array((links.data[kept], links.indices[kept], bounds), links.shape)
+        strengths, own_strengths = _by_degree(links, own * (own_strengths >= threshold))
+    # Each tag's own link goes first in its row. It is halved, since mirroring doubles it.
+    each, starts = np.arange(count + 1, dtype=np.int32), links.indptr[:-1]
+    values = np.insert(strengths, starts, own_strengths / 2)
+    half = values, np.insert(links.indices, starts, each[:-1]), links.indptr + each
+    return between(csr_array(half, links.shape), each[:-1], each[:-1])
 
 
 def factored(walk: csr_array, sketch: Floats) -> Floats:
@@ -75,7 +80,20 @@ def spread(factor: Floats, directions: float, powers: Floats, min_leading: float
     return vectors
 
 
-def _by_degree(links: Floats, rows: Ints, columns: Ints, count: int) -> Floats:
-    scale = (np.maximum(np.bincount(rows, links, count), TINY) ** -0.5).astype(np.float32)
-    strengths: Floats = links * (scale.take(rows) * scale.take(columns))
-    return strengths
+def _by_degree(links: csr_array, own: Floats) -> tuple[Floats, Floats]:
+    """The values of these links, and of each tag's with itself, divided as in N."""
+    scale = np.maximum(_by_tag(links) + own, TINY) ** -0.5
+    first, second = _at_ends(links, scale)
+    return links.data * first * second, own * scale**2
+
+
+def _by_tag(pairs: csr_array) -> Floats:
+    """The sum of each tag's pairs, whichever end of them it is."""
+    ones = np.ones(pairs.shape[0])
+    sums: Floats = pairs @ ones + ones @ pairs
+    return sums
+
+
+def _at_ends(pairs: csr_array, values: Floats) -> tuple[Floats, Floats]:
+    """For each pair, the values of its two tags."""
+    return np.repeat(values, np.diff(pairs.indptr)), values.take(pairs.indices)

@@ -14,6 +14,7 @@ from tagsim_core.embedding.space import MAX_NUMBERS, TagSpace, room_for_tags
 from tagsim_core.embedding.tag_stats import TagStats
 from tagsim_core.kernels import hashing
 from tagsim_core.kernels.geometry import lengths, unit
+from tagsim_core.kernels.pair_matrix import among
 from tagsim_core.kernels.sums import blank_vectors, product
 from tagsim_core.options import Options
 from tagsim_core.tuning import Smoothing
@@ -109,7 +110,7 @@ def _implicit_vectors(
 ) -> tuple[Floats, int]:
     """The core's vectors from a sketch, and the rank of that."""
     tuning = options.tuning.smoothing
-    walk = normalised(counts.tags[core], counts.pairs.between(core, core), tuning)
+    walk = normalised(counts.tags[core], among(counts.pairs.triangle(), core), tuning)
     shares = stats.prominence[core, None] / stats.prominence[core].max()
     sketch = hashing.signs(core, tuning.rank, options.seed) * shares.astype(np.float32)
     factor = factored(walk, sketch)

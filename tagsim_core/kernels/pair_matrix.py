@@ -40,17 +40,17 @@ def between(triangle: csr_array, rows: Ints, columns: Ints) -> csr_array:
 
 
 def among(triangle: csr_array, tags: Ints) -> csr_array:
-    """The triangle of these tags alone, which are in ascending order."""
+    """The pairs of these tags alone, each once. It is a triangle if the tags ascend."""
     return _part(triangle, tags, tags)
 
 
 def _part(matrix: csr_array, rows: Ints, columns: Ints, plus: csr_array | None = None) -> csr_array:
     """`matrix[rows][:, columns] + plus`, where the two have no entry in common."""
-    plus = csr_array((len(rows), len(columns))) if plus is None else plus
+    more = _room(len(rows), 0) if plus is None else _rows(plus)
     places = np.full(matrix.shape[1] + 1, -1, np.int32)
     places[columns] = np.arange(len(columns))
-    part = _room(len(rows), np.diff(matrix.indptr)[rows].sum() + plus.nnz)
-    _select(_rows(matrix), rows.astype(np.int32), places, _rows(plus), part)
+    part = _room(len(rows), np.diff(matrix.indptr)[rows].sum() + more[0][-1])
+    _select(_rows(matrix), rows.astype(np.int32), places, more, part)
     return _matrix(part, len(columns))
 
 
