@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import subprocess
 import sys
 import time
@@ -50,15 +51,19 @@ def beside_peers(corpus, count, repeats, folder):
         "minibatch, all threads": (peer("MiniBatch", source), {"OPENBLAS_NUM_THREADS": "1"}),
         "pass-through": (peer("PassThrough", source), {}),
     }
-    rounds = [{n: timed(c, **env)[0] for n, (c, env) in runs.items()} for _ in range(repeats)]
-    seconds = {name: median(round[name] for round in rounds) for name in runs}
+    rounds = [{n: timed(c, **env) for n, (c, env) in runs.items()} for _ in range(repeats)]
+    seconds, cpu = (
+        {name: round(median(one[name][figure] for one in rounds), 2) for name in runs}
+        for figure in (0, 3)
+    )
     # River slows as its vocabulary grows, so a slice without its start-up flatters it.
     source = workload.write(folder / "in.jsonl", workload.records(corpus, RIVER_SLICE))
-    seconds["river"] = float(timed(peer("RiverKMeans", source))[2]) * count / RIVER_SLICE
-    return {name: round(value, 2) for name, value in seconds.items()}
+    for name, model in ("river", "RiverKMeans"), ("textclust", "RiverTextClust"):
+        seconds[name] = round(float(timed(peer(model, source))[2]) * count / RIVER_SLICE)
+    return seconds | {"cpu": cpu}
 
 
-def variations(corpus, count, folder):
+def variations(corpus, count, folder, wanted):
     def source(documents=count, **shape):
         return workload.write(folder / "in.jsonl", workload.records(corpus, documents, **shape))
 
@@ -86,6 +91,8 @@ def variations(corpus, count, folder):
         "1,000 documents": lambda: tagsim(source(1000)),
         "--help": lambda: [*TAGSIM, "--help"],
     }.items():
+        if not re.search(wanted, name):
+            continue
         threads = {"OMP_NUM_THREADS": "1"} if "minibatch" in name else {}
         seconds, megabytes, _, cpu = timed(command(), **threads)
         yield name, f"{seconds:.2f} s, {cpu:.2f} s of CPU, {megabytes} MB"
@@ -94,12 +101,16 @@ def variations(corpus, count, folder):
 def main():
     parser = workload.parser(__doc__)
     parser.add_argument("--repeats", type=int, default=5)
-    parser.add_argument("--variations", action="store_true", help="time tagsim's other settings")
+    parser.add_argument(
+        "--variations", nargs="?", const=".", metavar="PATTERN", help="time other settings, or some"
+    )
     arguments = parser.parse_args()
     for corpus in arguments.corpora:
         with TemporaryDirectory() as folder:
             if arguments.variations:
-                result = dict(variations(corpus, arguments.documents, Path(folder)))
+                result = dict(
+                    variations(corpus, arguments.documents, Path(folder), arguments.variations)
+                )
             else:
                 result = beside_peers(corpus, arguments.documents, arguments.repeats, Path(folder))
         print(json.dumps({"corpus": workload.name_of(corpus)} | result), flush=True)

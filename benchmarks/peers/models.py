@@ -62,6 +62,20 @@ class RiverKMeans:
         ]
 
 
+class RiverTextClust:
+    """It only learns, which flatters it."""
+
+    def __init__(self):
+        from river.cluster import TextClust
+
+        self.model = TextClust(radius=0.8, fading_factor=0.02, real_time_fading=False)
+
+    def __call__(self, records):
+        for document in map(decode, records):
+            self.model.learn_one(dict.fromkeys(document.tags, 1))
+        return []
+
+
 class PassThrough:
     """The floor: it reads each record's id and writes an assignment, and clusters nothing."""
 

@@ -37,7 +37,7 @@ def test_updates_describe_every_cluster_on_a_compacted_topic(stream, embed, tmp_
     assert first["event"] == "created"
     assert first.keys() == {
         *["event", "cluster", "label", "size", "weight", "trend", "tags", "model", "time"],
-        "document_time",
+        *["document_time", "name", "pinned"],
     }
     assert {m.key() for m in stream.messages("clusters")} == {b"%d" % id for id in sizes}
     topic = ConfigResource("topic", stream.topic("clusters"))

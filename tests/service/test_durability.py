@@ -61,4 +61,4 @@ def test_an_output_may_not_be_the_configuration_and_an_unfilled_author_field_is_
     (config := tmp_path / "c.toml").write_text('author-field = "usr"')
     arguments = "cluster", write_lines(tmp_path / "in", topical(9)), "--config", config
     assert "is an input" in run(*arguments, "-o", config, code=2).stderr
-    assert "No document has an author" in run(*arguments).stderr
+    assert "No record has --author-field usr" in run(*arguments, code=1).stderr

@@ -7,7 +7,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.support.documents import topical
-from tests.support.processes import run, write_lines
+from tests.support.processes import eventually, run, write_lines
 from tests.web.pages import KEEP, MARKUP, articles, section
 
 TITLE = f"May </title></script><!--{MARKUP}"
@@ -79,6 +79,7 @@ def test_a_week_is_not_told_as_a_day(visit, embed, tmp_path):
     service = embed("--k", 4).ready()
     service.post("/api/documents", [one | {"time": "2024-01-10"} for one in topical(300)])
     service.post("/api/documents", articles())
+    eventually(lambda: service.get("/api/documents/a%2F0")["cluster"] is not None)
     run("report", "--url", service.url, "-o", file := tmp_path / "report.html")
     expect(visit(file.as_uri()).locator("#trending")).to_contain_text("Week of 29 Apr 2024: 60 d")
 

@@ -108,4 +108,4 @@ class ClusterJob:
             click.echo(
                 f"The last model moved {sum(moved):,} earlier documents. {listed}.", err=True
             )
-        tally.summarise(f"{len(head.clusters):,} clusters")
+        tally.summarise(f"{len(state.learner.model.ids):,} clusters")

@@ -105,7 +105,11 @@ class Run:
         return bool(self.store or self.announce or self.announce_stories or self.summarised)
 
     def _leader(self, store: Store | None) -> Leader:
-        when = Announcing(trends=bool(self.announce), eager_stories=bool(self.announce_stories))
+        when = Announcing(
+            trends=bool(self.announce),
+            eager_stories=bool(self.announce_stories),
+            only_if_asked=not (self.store or self.announce or self.announce_stories),
+        )
         return Leader(store, self.state, self.head, ByCount(self.state.learner), self.clock, when)
 
     async def _learn(self, leader: Leader, batches: Iterable[Batch]) -> None:

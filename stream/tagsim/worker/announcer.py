@@ -26,6 +26,8 @@ class Announcing:
     """Without it, trends are found only for an announcement that is asked for."""
     eager_stories: bool = False
     """Whether stories are announced after every batch, and not only with the clusters."""
+    only_if_asked: bool = False
+    """For a run whose updates nothing stores or reads."""
 
 
 class Announcer:
@@ -60,7 +62,7 @@ class Announcer:
 
     def adopted(self, model: Model, blob: Blob | None) -> None:
         """Every model is announced, even one that is replaced before the next commit."""
-        if self.unannounced:
+        if self.unannounced and not self._when.only_if_asked:
             self._announce(self.unannounced, self._when.trends)
         self.unannounced, self.draft = model, replace(self.draft, model=blob)
 
@@ -68,6 +70,8 @@ class Announcer:
         self._announced_seen = -1
 
     def add_to(self, commit: Commit, *, asked: bool) -> None:
+        if self._when.only_if_asked and not asked:
+            return
         # An export reads the journal under the head's options.
         asked |= bool(commit.entry) and self.draft.options.stories != self._learner.options.stories
         if asked or self.unannounced or self._is_stale():
