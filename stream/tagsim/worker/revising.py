@@ -15,6 +15,8 @@ from tagsim_core.revisions import Reviser, Revisions
 
 # The service looks at so many documents at most, in so many seconds.
 STEP_DOCUMENTS, STEP_SECONDS = 2000, 0.02
+# Commits of so many documents are a backlog, which comes first.
+BACKLOG_DOCUMENTS, BACKLOG_STEP_SECONDS = 5000, 0.5
 
 
 class Revising:
@@ -32,7 +34,8 @@ class Revising:
 
     def add_to(self, commit: Commit) -> None:
         now, number = self._clock.monotonic(), self._state.learner.model.number
-        if now - self._stepped_at < STEP_SECONDS:
+        backlog = commit.entry and len(commit.entry.documents) >= BACKLOG_DOCUMENTS
+        if now - self._stepped_at < (BACKLOG_STEP_SECONDS if backlog else STEP_SECONDS):
             return
         if any(self._state.models.get(partition, 0) < number for partition in self._others):
             return
