@@ -1,7 +1,9 @@
 """Counts documents, assigns them, and says when the next model is wanted."""
 
 from collections.abc import Callable, Sequence
+from concurrent.futures import Executor
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Self
 
 import numpy as np
@@ -68,6 +70,8 @@ class Learner:
         """As adopted, with the clusters founded since. `current` has all that was learned."""
         self.stories = StoryTracker(options) if options.stories else None
         self.sharing: SharedStories | None = None
+        self.story_thread: Executor | None = None
+        """If set, `assign` finds a batch's stories there, beside its clusters."""
         self._next_story = 1
         self.curation, self._next_ruled = Curation(), self.corpus.ruled
         self.schedule = Schedule(self.corpus, self.model)
@@ -148,6 +152,7 @@ class Learner:
 
     def assign(self, counted: Counted) -> Assignments:
         """Assign the batch just counted, and learn from that."""
+        given = self._give_stories(counted)
         self._found(counted)
         now = self.corpus.decay.now
         fading = 2 ** (self._assigned_at - now)
@@ -155,10 +160,9 @@ class Learner:
         assignments = self._online.learn(counted.matrix, words, counted.new, fading)
         self._assigned_at = now
         self.corpus.record(counted.rows, assignments.clusters, assignments.model)
-        if not self.stories:
+        if not given:
             return assignments
-        tracker, ruled = self.sharing or self.stories, self.model.rules.apply_to(counted.documents)
-        stories, changes = tracker.assign(ruled, self._rows(counted))
+        stories, changes = given()
         return replace(assignments, stories=stories, story_changes=changes)
 
     def replay(
@@ -330,6 +334,14 @@ class Learner:
         self._next_ruled = ruled = next(known, None) or Ruled(self.corpus, rules)
         ruled.update()
         return ruled
+
+    def _give_stories(self, counted: Counted) -> Callable[[], tuple[Ints, StoryChanges]] | None:
+        """Call the result to get them. They do not depend on the clusters."""
+        if not (tracker := self.sharing or self.stories):
+            return None
+        ruled = self.model.rules.apply_to(counted.documents)
+        give = partial(tracker.assign, ruled, self._rows(counted))
+        return self.story_thread.submit(give).result if self.story_thread else give
 
     def _rows(self, counted: Counted) -> Rows:
         # Rules give the tracker other spellings than the corpus has numbered.

@@ -1,12 +1,14 @@
 """The stories of a learner: what they find, and what stays exact."""
 
 from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
 import numpy as np
 import pytest
 
 from tagsim_core import TagSetKMeans
+from tagsim_core.corpus.corpus import Corpus
 from tagsim_core.documents import Documents
 from tagsim_core.kernels import hashing
 from tagsim_core.learner import Learner, LearnerState
@@ -103,6 +105,18 @@ def test_choosing_changes_nothing_and_agrees_with_assigning():
         chosen, first_new = learner.stories.choose(one)[0], learner.next_story
         given = assign(learner, one).stories[0]
         assert chosen == (given if given < first_new else -1)
+
+
+def test_stories_are_the_same_in_another_thread_and_by_the_corpus_tag_ids():
+    learner, alone, corpus = Learner(SMALL), tracker.StoryTracker(SMALL), Corpus(SMALL)
+    vocabulary = learner.corpus.vocabulary
+    with ThreadPoolExecutor(1) as learner.story_thread:
+        for batch in batches(events(), 300):
+            counted = corpus.add(batch)
+            rows = tracker.Rows(corpus.table, counted.rows, counted.removed)
+            by_spelling, _ = alone.assign(batch, rows)
+            assert assign(learner, batch).stories.tolist() == by_spelling.tolist()
+    assert learner.corpus.vocabulary is not vocabulary, "no tags were evicted"
 
 
 @pytest.mark.parametrize("options", [SMALL, ROOMY])

@@ -4,6 +4,7 @@ import asyncio
 import sys
 import time
 from collections.abc import Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from dataclasses import dataclass
 from itertools import chain, islice
@@ -66,6 +67,7 @@ class ClusterJob:
             state = (
                 complete(State.recover(store, head, options)) if store else State(Learner(options))
             )
+            state.learner.story_thread = stack.enter_context(ThreadPoolExecutor(1, "stories"))
             if store:
                 state.apply_options(renaming(self.inputs.aliases, self.inputs.ignored_tags))
 
