@@ -29,7 +29,9 @@ class Founder:
         self.follow(clusters)
 
     def follow(self, clusters: Clusters) -> None:
-        """Go on from these clusters, after a refit or a recovery."""
+        """Go on from these clusters, after a refit or a recovery. A given k founds none."""
+        if self._corpus.options.k:
+            return
         vocabulary, groups = self._corpus.vocabulary, self._groups
         tags = self._tags = padded(self._tags, len(vocabulary) + 1)
         ended = ~np.isin(groups["cluster"], [-1, *(one.cluster for one in clusters.young)])

@@ -160,7 +160,7 @@ def _extended(
     result = blank_vectors(room, vectors.shape[1])
     result[:placed] = vectors[found]
     for _ in range(2):
-        waiting = ranked[np.isin(ranked, tags, invert=True, kind="table")][: room - placed]
+        waiting = ranked[np.bincount(tags, minlength=len(weighted))[ranked] == 0][: room - placed]
         if not len(waiting):
             break
         links = pairs.between(waiting, np.where(weighted[tags], tags, -1))

@@ -8,6 +8,7 @@ import numpy as np
 from tagsim_core.arrays import Flags, Floats
 from tagsim_core.corpus.counts import FADED
 from tagsim_core.corpus.sample import Sample
+from tagsim_core.kernels.geometry import tally
 from tagsim_core.tuning import Weighting
 
 
@@ -32,7 +33,9 @@ class TagStats:
         lengths = np.diff(sample.documents.indptr)
         documents = counts.sum() / np.average(lengths, weights=sample.weights)
         recent = sample.weights[sample.newest].sum()
-        sightings = sample.weights[sample.newest] @ sample.documents[sample.newest]
+        entries = np.repeat(sample.weights[sample.newest], lengths[sample.newest])
+        tags = sample.documents.indices[sample.documents.nnz - len(entries) :]
+        sightings = tally(tags, len(counts), entries)
         usual = np.maximum(counts - sightings, 0) * recent / max(documents - recent, 1)
         bursts = bursting(sightings, usual, tuning) & (documents > 2 * recent)
         prominence = np.where(bursts, sightings * documents / recent, counts)
