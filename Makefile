@@ -7,7 +7,7 @@ demo: .venv/.demo
 	@.venv/bin/tagsim demo
 
 # Many tests wait for Kafka, so there is one more process than two cores would suggest.
-PYTEST = .venv/bin/pytest --numprocesses 3 --dist loadfile
+PYTEST = .venv/bin/pytest --numprocesses 3 --dist loadfile --no-loadscope-reorder
 
 lint: .venv/.test
 	.venv/bin/ruff check .

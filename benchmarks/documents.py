@@ -88,12 +88,13 @@ def under_load(rig, broker, corpus, remembered, readers, seconds=40):
     service = rig.serve(*stream.arguments).ready()
     stream.produce(workload.records(corpus, remembered, rare_tags=remembered // 4, prefix="old"))
     stream.drained(600)
-    time.sleep(10)
+    # A broker's first seconds of small transactions are its compiler's.
+    latency.produce(broker.address, stream.topic("documents"), corpus, count // 2, prefix="warm")
     tags = [quote(one["tag"], safe="") for one in service.get("/api/tags?limit=1000")["tags"]]
     clusters = [one["cluster"] for one in service.get("/api/clusters")[:10]]
 
     def document():
-        return f"documents/old{random.randrange(count, remembered)}"
+        return f"documents/old{random.randrange(2 * count, remembered)}"
 
     paths = {
         "lookup": document,

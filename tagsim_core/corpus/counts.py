@@ -11,7 +11,7 @@ from scipy.sparse import csr_array
 from tagsim_core.arrays import Floats, Ints, boundaries, entry_rows, padded
 from tagsim_core.corpus.spellings import Spellings
 from tagsim_core.kernels.incidence import incidence, runs
-from tagsim_core.kernels.pair_matrix import among, between, with_documents
+from tagsim_core.kernels.pair_matrix import among, between, whole_rows, with_documents
 
 # A count below this has faded, or is what rounding left of a deletion.
 FADED = 1e-3
@@ -28,6 +28,7 @@ MAX_WAITING_CHANGES = 10_000
 MAX_WAITING_EVICTIONS = 8
 # The share of those bounds at which a caller does well to have them added up in a thread.
 EARLY_BACKLOG = 0.25
+FEW_TAGS = 100
 # One product may yield this many entries before the cap on pairs is applied again.
 MAX_PRODUCT_PAIRS = 15_000_000
 
@@ -64,6 +65,8 @@ class Pairs:
     def between(self, rows: Ints, columns: Ints | None = None) -> csr_array:
         """The counts of these tags with those, or with all. No tag pairs with itself."""
         triangle = self.triangle()
+        if columns is None and len(rows) <= FEW_TAGS:
+            return whole_rows(triangle, rows)
         return between(triangle, rows, np.arange(triangle.shape[1]) if columns is None else columns)
 
     def triangle(self) -> csr_array:

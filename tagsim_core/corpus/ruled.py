@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from tagsim_core.corpus.corpus import Corpus
 
 # Adding up all pairs is too slow for each query once there are so many, and with rules sooner.
-MANY_PAIRS, MANY_RULED_PAIRS = 1_000_000, 100_000
+MANY_PAIRS, MANY_RULED_PAIRS = 250_000, 100_000
 # Queries then use the last reading, until this share of the documents is newer than that.
 STALE_SHARE = 0.02
 

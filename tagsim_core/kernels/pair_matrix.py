@@ -9,8 +9,9 @@ from typing import TypeAlias
 import numpy as np
 from scipy.sparse import csr_array
 
-from tagsim_core.arrays import Floats, Ints, Places, padded, unsigned
+from tagsim_core.arrays import Floats, Ints, Places, found_at, padded, rows_of, unsigned
 from tagsim_core.kernels.jit import kernel
+from tagsim_core.kernels.nearest import places_of
 
 _Rows: TypeAlias = tuple[Places, Places, Floats]
 """A sparse matrix in a kernel: the bounds of its rows, its columns and its values."""
@@ -37,6 +38,14 @@ def with_documents(
 def between(triangle: csr_array, rows: Ints, columns: Ints) -> csr_array:
     """These rows and distinct columns of the whole, symmetric matrix. A column of -1 is empty."""
     return _part(triangle, rows, columns, _part(triangle, columns, rows).T.tocsr())
+
+
+def whole_rows(triangle: csr_array, rows: Ints) -> csr_array:
+    """Like `between` with all columns, for distinct rows. It is quick for a few."""
+    places, width = places_of(triangle.indices, rows), triangle.shape[1]
+    cells = found_at(rows, triangle.indices[places]), rows_of(places, triangle.indptr)
+    later = csr_array((triangle.data[places], cells), (len(rows), width))
+    return _part(triangle, rows, np.arange(width), later)
 
 
 def among(triangle: csr_array, tags: Ints) -> csr_array:

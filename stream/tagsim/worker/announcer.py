@@ -66,6 +66,12 @@ class Announcer:
             self._announce(self.unannounced, self._when.trends)
         self.unannounced, self.draft = model, replace(self.draft, model=blob)
 
+    @property
+    def is_due(self) -> bool:
+        """Whether documents have come, and it is time to announce what they have changed."""
+        waited = self._clock.monotonic() - self._announced_at > self._when.every
+        return waited and self._learner.seen != self._announced_seen
+
     def mark_stale(self) -> None:
         self._announced_seen = -1
 

@@ -1,6 +1,8 @@
 """The questions about remembered documents. Each is a route, as those in `queries.py` are."""
 
 import asyncio
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from typing import Annotated, TypeAlias
 
 from msgspec import Meta
@@ -13,6 +15,8 @@ After: TypeAlias = Annotated[str, Meta(pattern=f"^{CURSOR}$", description="the l
 
 # A document that is being committed is looked up again so often, and so many times.
 RETRY_SECONDS, RETRIES = 0.005, 2000
+# A search reads every document. One at a time leaves a core for the stream and for other reads.
+_SEARCHES = ThreadPoolExecutor(1, "similar")
 
 
 @read("/api/documents", "listDocuments")
@@ -33,7 +37,8 @@ async def document(queries: Queries, id: str) -> StoredDocument:
 @read("/api/documents/{id}/similar", "listSimilarDocuments")
 async def similar(queries: Queries, id: str, limit: Limit = 10) -> Members:
     """The remembered documents that are most like one, the most similar first"""
-    found = await asyncio.to_thread((await _settled(queries, id)).similar, id, limit)
+    search = (await _settled(queries, id)).similar
+    found = await asyncio.get_running_loop().run_in_executor(_SEARCHES, search, id, limit)
     if found is None:
         raise _unknown(id)
     return Members(documents=found, next=None)
@@ -46,7 +51,9 @@ async def cluster_documents(
     """A page of a cluster's remembered documents"""
     _check_order(order, after)
     catalogue = await queries.catalogue()
-    return await asyncio.to_thread(catalogue.of_cluster, queries.live_id(id), order, limit, after)
+    page = partial(catalogue.of_cluster, queries.live_id(id), order, limit, after)
+    # The newest are found in less time than a thread would spend waiting for its turns.
+    return page() if order == "newest" else await asyncio.to_thread(page)
 
 
 @read("/api/stories/{id}/documents", "listStoryDocuments")

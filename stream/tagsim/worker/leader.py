@@ -145,6 +145,11 @@ class Leader:
         if commit.revised:
             announcer.mark_stale()
         state.note(commit.entry, commit.offsets)
+        if announcer.is_due:
+            # Each takes a while, and keeps its result. Requests are answered in between.
+            for prepare in announcer.trends, announcer.stories:
+                prepare()
+                await asyncio.sleep(0.001)
         if snapshot := self._snapshots and self._snapshots.take():
             draft = replace(announcer.draft, snapshot=snapshot.blob)
             announcer.draft = without_tags(draft, snapshot.dropped_tags)

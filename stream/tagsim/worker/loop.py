@@ -28,7 +28,7 @@ from tagsim.worker.encoding import POST_SECONDS, Encoding
 from tagsim.worker.follower import Follower
 from tagsim.worker.leader import Leader
 from tagsim.worker.metrics import Metrics
-from tagsim.worker.revising import Revising
+from tagsim.worker.revising import BACKLOG_DOCUMENTS, Revising
 from tagsim.worker.role import Role, assign
 from tagsim_core.curation.edits import Edit
 from tagsim_core.engine.by_clock import ByClock
@@ -45,6 +45,9 @@ log = logging.getLogger(__name__)
 Poll: TypeAlias = Callable[[float], Awaitable[Delivery | None]]
 
 POLL_SECONDS = 0.025
+# A commit has a fixed cost, so small ones back to back would leave no time for readers.
+# After one, the worker rests for as long as it took, up to this.
+REST_SECONDS = 0.02
 # The input's first documents wait this long for more, so that the first model has enough.
 HOLD_SECONDS = 2.0
 ANNOUNCING = Announcing(every=2.0)
@@ -186,8 +189,11 @@ class Worker:
                 deliveries = await self._poll(role, poll)
                 deliveries, self._posted = deliveries + self._posted, []
                 await self._edits.hand_to(role)
+                began = self.clock.monotonic()
                 await self._step(role, deliveries)
                 await role.maintain()
+                if poll and 0 < sum(len(one.batch) for one in deliveries) < BACKLOG_DOCUMENTS:
+                    await self._wait_for_posts(min(self.clock.monotonic() - began, REST_SECONDS))
             self.ready.clear()
             if self.stopping:
                 await role.finish()
@@ -201,11 +207,14 @@ class Worker:
                     doubt = "the documents may not have been stored"
                     delivery.reply.set_exception(Unavailable(doubt))
 
+    async def _wait_for_posts(self, seconds: float) -> None:
+        with suppress(TimeoutError):
+            await asyncio.wait_for(self._has_posts.wait(), seconds)
+        self._has_posts.clear()
+
     async def _poll(self, role: Role, poll: Poll | None) -> list[Delivery]:
         if poll is None:
-            with suppress(TimeoutError):
-                await asyncio.wait_for(self._has_posts.wait(), POLL_SECONDS)
-            self._has_posts.clear()
+            await self._wait_for_posts(POLL_SECONDS)
             return []
         if not (first := await poll(0 if self._posted else POLL_SECONDS)):
             return []
