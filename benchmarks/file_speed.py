@@ -71,6 +71,9 @@ def variations(corpus, count, folder, wanted):
         wrapped = ((id, f'{{"post": {line}}}') for id, line in workload.records(corpus, count))
         return workload.write(folder / "in.jsonl", wrapped)
 
+    def texts():
+        return workload.write(folder / "in.jsonl", workload.texts(corpus, count))
+
     usual = ["--stream", "--k", 50]
     mapping = ["--id-field", "post.id", "--tags-field", "post.tags"]
     for name, command in {
@@ -88,10 +91,12 @@ def variations(corpus, count, folder, wanted):
         "3 rare tags each": lambda: tagsim(source(rare_tags=3 * count), *usual),
         "3 rare, minibatch": lambda: peer("MiniBatch", source(rare_tags=3 * count)),
         "3 rare, 10x documents": lambda: tagsim(source(10 * count, rare_tags=30 * count), *usual),
+        "texts": lambda: tagsim(texts(), *usual, "--text-field", "text"),
+        "texts, minibatch": lambda: peer("MiniBatchOnText", texts()),
         "1,000 documents": lambda: tagsim(source(1000)),
         "--help": lambda: [*TAGSIM, "--help"],
     }.items():
-        if not re.search(wanted, name):
+        if not re.search(wanted, name) or ("texts" in name and not workload.has_texts(corpus)):
             continue
         threads = {"OMP_NUM_THREADS": "1"} if "minibatch" in name else {}
         seconds, megabytes, _, cpu = timed(command(), **threads)

@@ -46,6 +46,19 @@ def records(corpus, count, vocabularies=1, edits=0.0, rare_tags=0, prefix="d"):
         yield id, f'{{"id": "{id}", "tags": {tags}}}'
 
 
+def has_texts(corpus):
+    with gzip.open(corpus) as file:
+        return "text" in json.loads(next(file))
+
+
+def texts(corpus, count):
+    """Like `records`, with each document's text beside its tags."""
+    with gzip.open(corpus) as file:
+        records = [{"tags": r["tags"], "text": r["text"]} for r in map(json.loads, file)]
+    objects, rng = [json.dumps(one, ensure_ascii=False) for one in records], random.Random(0)
+    return ((f"d{n}", f'{{"id": "d{n}", {rng.choice(objects)[1:]}') for n in range(count))
+
+
 def write(path, records):
     with path.open("w") as file:
         file.writelines(f"{line}\n" for _, line in records)

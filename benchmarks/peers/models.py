@@ -5,7 +5,8 @@ import msgspec
 
 class Document(msgspec.Struct, gc=False):
     id: str
-    tags: tuple[str, ...]
+    tags: tuple[str, ...] = ()
+    text: str = ""
 
 
 class Assignment(msgspec.Struct, gc=False):
@@ -38,7 +39,7 @@ class MiniBatch:
 
     def __call__(self, records):
         np, documents = self.np, list(map(decode, records))
-        matrix = self.hasher.transform([document.tags for document in documents])
+        matrix = self.hashed(documents)
         labels = self.kmeans.partial_fit(matrix).predict(matrix)
         # The cheapest similarity there is: the mean weight of a document's tags in its centre.
         lengths = np.diff(matrix.indptr)
@@ -47,6 +48,22 @@ class MiniBatch:
         similarity = (np.bincount(rows, weights, len(labels)) / np.maximum(lengths, 1)).round(4)
         ids = [document.id for document in documents]
         return list(map(Assignment, ids, labels.tolist(), similarity.tolist(), [1] * len(ids)))
+
+    def hashed(self, documents):
+        return self.hasher.transform([document.tags for document in documents])
+
+
+class MiniBatchOnText(MiniBatch):
+    def __init__(self):
+        from sklearn.feature_extraction.text import HashingVectorizer
+
+        super().__init__()
+        self.hasher = HashingVectorizer(
+            n_features=2**16, dtype=self.np.float32, alternate_sign=False
+        )
+
+    def hashed(self, documents):
+        return self.hasher.transform([document.text for document in documents])
 
 
 class RiverKMeans:

@@ -7,7 +7,6 @@ import asyncio
 from collections.abc import Awaitable, Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
-from datetime import datetime
 from typing import Annotated, Any, Literal, TypeAlias, TypeVar
 
 from msgspec import Meta
@@ -15,6 +14,19 @@ from msgspec import Meta
 from tagsim.errors import TagsimError
 from tagsim.outputs import Update, utc
 from tagsim.story_outputs import DatedStory, dated_story
+from tagsim.worker.answers import (
+    ClusterDetail,
+    ClusterHistory,
+    FoundTag,
+    FoundTags,
+    Overview,
+    Periods,
+    Point,
+    Riser,
+    Suggestions,
+    TagDetail,
+    Timeline,
+)
 from tagsim.worker.delivery import Unavailable
 from tagsim.worker.encoding import Encoding
 from tagsim.worker.leader import Leader
@@ -23,11 +35,10 @@ from tagsim.worker.role import Role
 from tagsim_core.learner import Learner
 from tagsim_core.queries import remembered
 from tagsim_core.queries.corrections import Corrections
-from tagsim_core.queries.documents import Catalogue, StoredDocument
+from tagsim_core.queries.documents import Catalogue
 from tagsim_core.queries.groups import Group, grouped
 from tagsim_core.queries.periods import STEP, Archive, History, burst_of, by_period, cluster_history
 from tagsim_core.queries.rates import RISING
-from tagsim_core.queries.related import Suggestion, TagReport
 from tagsim_core.queries.summary import Cluster
 from tagsim_core.queries.synonyms import Synonym
 from tagsim_core.tagsets import TagSets
@@ -53,102 +64,6 @@ class QueryError(TagsimError):
     def __init__(self, status: int, message: str) -> None:
         super().__init__(message)
         self.status = status
-
-
-@dataclass(frozen=True)
-class ClusterDetail(Cluster):
-    """A cluster, and its newest documents."""
-
-    recent: list[StoredDocument]
-
-
-@dataclass(frozen=True)
-class Point:
-    time: datetime
-    documents: int
-
-
-@dataclass(frozen=True)
-class Periods:
-    """The periods that have documents, oldest first."""
-
-    step: str
-    points: list[Point]
-
-
-@dataclass(frozen=True)
-class Timeline(Periods):
-    """The periods that have documents, oldest first, and a closer look at a burst."""
-
-    burst: Periods | None
-    """If no step was given and most documents came in a short time: that time, in shorter steps."""
-
-
-@dataclass(frozen=True)
-class ClusterHistory(Timeline):
-    """The periods in which a cluster got documents, oldest first."""
-
-    cluster: int
-
-
-@dataclass(frozen=True)
-class Overview:
-    documents: int
-    unassigned: int
-    """The documents that are in no cluster."""
-    remembered: int | None
-    """The newest documents, whose tags are still known. Null on a follower."""
-    tags: int
-    last_arrival: datetime | None
-    """When the last document came, by the wall clock."""
-    document_time: datetime | None
-    """How far the documents' own times have come. Null on a follower."""
-
-
-@dataclass(frozen=True)
-class FoundTag:
-    tag: str
-    count: float
-    """Its documents, faded by the half-life."""
-    documents: int | None
-    """The remembered documents that hold it. A follower counts them only for a single tag."""
-    cluster: int | None
-    """Where a document with only this tag would go."""
-
-
-@dataclass(frozen=True)
-class FoundTags:
-    tags: list[FoundTag]
-
-
-@dataclass(frozen=True)
-class TagDetail(FoundTag, TagReport):
-    """A tag, and those that go with it."""
-
-
-@dataclass(frozen=True)
-class Riser:
-    """A cluster or a tag that has `documents` from `since` on, where `expected` would be usual."""
-
-    since: datetime | None
-    cluster: int | None
-    tag: str | None
-    label: str
-    trend: float
-    documents: int
-    expected: float
-
-
-@dataclass(frozen=True)
-class Suggestions:
-    """Where a tag set would go, and the tags that it lacks."""
-
-    cluster: int | None
-    similarity: float
-    confidence: float
-    suggestions: list[Suggestion]
-    unknown: list[str]
-    """The given tags that no document holds, or that are ignored."""
 
 
 def read(path: str, name: str) -> Callable[[Query], Query]:
