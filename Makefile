@@ -6,8 +6,8 @@ PYTHON ?= python3
 demo: .venv/.demo
 	@.venv/bin/tagsim demo
 
-# Many tests wait for Kafka, so there is one more process than two cores would suggest.
-PYTEST = .venv/bin/pytest --numprocesses 3 --dist loadfile --no-loadscope-reorder
+# Many tests wait for Kafka, so there are more processes than cores.
+PYTEST = .venv/bin/pytest --numprocesses 4 --dist loadfile --no-loadscope-reorder
 
 lint: .venv/.test
 	.venv/bin/ruff check .
@@ -49,5 +49,5 @@ clean:
 	$(PYTHON) -m venv --clear .venv-lowest
 	grep -oE '"[A-Za-z][^">]*>=[0-9.]+' pyproject.toml | sed -E 's/"|\[.*\]//g; s/>=/==/' > $(@D)/lowest.txt
 	.venv-lowest/bin/pip install --quiet --constraint $(@D)/lowest.txt --editable '.[all]' \
-		confluent-kafka hypothesis pytest pytest-timeout
+		confluent-kafka hypothesis playwright pytest pytest-timeout
 	@touch $@
