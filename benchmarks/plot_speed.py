@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 from matplotlib.figure import Figure
 
-TAGSIM, PEER, OTHER, FLOOR = "#2f62d6", "#e0802b", "#f0bd8c", "#b5bac2"
+TAGSIM, PEER, FLOOR = "#2f62d6", "#e0802b", "#b5bac2"
 
 
 def bars(axes, title, results, series):
@@ -42,8 +42,6 @@ def main():
     on_kafka = [
         ("tagsim", TAGSIM, lambda r: r["tagsim"]["cpu_us"]),
         ("Bytewax", PEER, lambda r: r["bytewax"]["cpu_us"]),
-        ("Quix Streams", OTHER, lambda r: r["quix"]["cpu_us"]),
-        ("pass-through", FLOOR, lambda r: r["pass_through"]["cpu_us"]),
     ]
     bars(left, "File to file: seconds for a million documents", files, on_files)
     bars(right, "Kafka to Kafka: CPU microseconds a document", kafka, on_kafka)
