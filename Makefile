@@ -7,7 +7,7 @@ demo: .venv/.demo
 	@.venv/bin/tagsim demo
 
 # Many tests wait for Kafka, so there are more processes than cores.
-PYTEST = .venv/bin/pytest --numprocesses 4 --dist loadfile --no-loadscope-reorder
+PYTEST = .venv/bin/pytest --numprocesses 3 --dist loadfile --no-loadscope-reorder
 
 lint: .venv/.test
 	.venv/bin/ruff check .
