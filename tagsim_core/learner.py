@@ -29,7 +29,6 @@ from tagsim_core.stories.changes import StoryChanges
 from tagsim_core.stories.sharing import SharedStories
 from tagsim_core.stories.tracker import Rows, StoryTracker, TrackerState
 from tagsim_core.tagsets import TagSets
-from tagsim_core.texts import Texts
 
 MAX_ABSENT_BYTES = 20_000_000
 _UNKNOWN = -2
@@ -225,7 +224,7 @@ class Learner:
         spellings = self.corpus.vocabulary.spellings
         matrix = incidence(*self.corpus.table.tags(rows, longest), len(spellings))
         used = np.bincount(matrix.indices, minlength=len(spellings)) > 0
-        texts = Texts.of(spellings.take(np.flatnonzero(used)))
+        texts = spellings.texts(np.flatnonzero(used))
         entries = (np.cumsum(used, dtype=np.int32) - 1)[matrix.indices]
         return TagSets(texts, entries, matrix.indptr, self.corpus.table.words(rows))
 

@@ -87,7 +87,8 @@ class Corpus:
     def add(self, documents: Documents, pair_share: float = 1.0) -> Counted:
         """Count a batch. Below a `pair_share` of 1, a sample stands in for all in the pairs."""
         new_ids = self._evict_tags() if self.vocabulary.exceeds(self.options.max_tags) else None
-        self.compactions += self.table.make_room(len(documents), self.decay.latest_time)
+        if not self.table.has_room(len(documents)):
+            self.replace_table(self.table.compacted(len(documents), self.decay.latest_time))
         ids = self.vocabulary.add(documents.tags.spellings)
         matrix = documents.tags.matrix(ids, len(self.vocabulary))
         rows, earlier, removed = self.table.append(documents, matrix.indices, matrix.indptr)
@@ -115,6 +116,9 @@ class Corpus:
         self._restamp(rows, clock)
         return Counted(matrix, rows, new & (stamps > before - 1), new_ids, documents, removed, ids)
 
+    def replace_table(self, compacted: DocumentTable) -> None:
+        self.table, self.compactions = compacted, self.compactions + 1
+
     def record(self, rows: slice | Ints, clusters: Ints, model: int = 0) -> None:
         """Note the cluster id, or -1, that this model gave each of these remembered documents."""
         live = self.table.live[rows]
@@ -130,7 +134,7 @@ class Corpus:
         """
         ruled = self.ruled.rough_tags()
         pairs, counts = self.counts.pairs(), self.counts.tags
-        rows = self.table.dump(self.decay.latest_time)
+        table, now = self.table.frozen(), self.decay.latest_time
         spellings = self.vocabulary.spellings.copy()
         state = partial(
             CorpusState,
@@ -138,16 +142,16 @@ class Corpus:
             documents=self.documents,
             decay=deepcopy(self.decay),
             tag_counts=counts,
-            table=rows,
             sizes=self.sizes,
             weights=self.weights,
         )
 
         def finish() -> CorpusState:
-            held = np.append(np.maximum(counts, ruled) >= FADED, False)
+            rows, held = table.dump(now), np.append(np.maximum(counts, ruled) >= FADED, False)
             for tags in blocks(rows.tags):
                 held[tags] = True
-            return state(spellings=blanked(spellings, held[:-1]), pair_counts=pairs.triangle())
+            named = blanked(spellings, held[:-1])
+            return state(table=rows, spellings=named, pair_counts=pairs.triangle())
 
         return finish
 

@@ -1,5 +1,6 @@
 """The newest documents: to show, to revise, and to take back on an edit or a deletion."""
 
+from collections.abc import Callable, Iterable
 from copy import copy
 from dataclasses import dataclass, replace
 from typing import Self
@@ -66,7 +67,7 @@ class DocumentTable:
     The first rows are a sample of the documents that were forgotten, because those still count
     in a refit. They are not `live`, and no key finds them.
 
-    A row's number holds until the next `make_room`. Only rows below `len()` are meaningful.
+    A row's number holds until the table is `compacted`. Only rows below `len()` are meaningful.
     """
 
     stands_for: Floats
@@ -81,15 +82,14 @@ class DocumentTable:
     def __len__(self) -> int:
         return self._length
 
-    def make_room(self, documents: int, now: float | None) -> bool:
-        """If the table is full, forget the oldest documents, and return True."""
-        first = len(self.stands_for)
-        tags = max(c.count_from(first) for c in (self.tag_column, self.terms, self.word_column))
-        size = self.ids.count_from(first) + self.fields.count_from(first)
-        fullness = max(tags / self._tag_cap, size / self._byte_cap)
-        if is_full := self._length + documents > len(self.keys) or fullness > TAG_SLACK:
-            self.load(self.dump(now), spare=documents)
-        return bool(is_full)
+    def has_room(self, documents: int) -> bool:
+        return self._length + documents <= len(self.keys) and self._fullness(max) <= TAG_SLACK
+
+    def compacted(self, documents: int, now: float | None) -> "DocumentTable":
+        """A table without the oldest documents, and with room for these. It only reads this one."""
+        table = DocumentTable(self._cap)
+        table.load(self.dump(now), spare=documents)
+        return table
 
     def append(self, documents: Documents, tags: Ints, bounds: Ints) -> tuple[slice, Ints, Ints]:
         """Add rows, whose times, stamps and pair factors the caller then sets.
@@ -121,13 +121,17 @@ class DocumentTable:
     def view(self) -> Self:
         """For reading in another thread. Its rows keep their numbers, and none is added."""
         view = copy(self)
-        view.tag_column, view.ids, view.fields = (
-            copy(self.tag_column),
-            copy(self.ids),
-            copy(self.fields),
-        )
-        view.word_column = copy(self.word_column)
+        view.tag_column, view.word_column = self.tag_column.view(), self.word_column.view()
+        view.ids, view.fields = self.ids.view(), self.fields.view()
         return view
+
+    def frozen(self) -> Self:
+        """A view that no later edit, deletion or revision changes, for `dump`."""
+        frozen = self.view()
+        frozen.terms = self.terms.view()
+        for name in "live", "stamps", "clusters", "models", "left", "stories":
+            setattr(frozen, name, getattr(self, name)[: self._length].copy())
+        return frozen
 
     def tags(self, rows: Ints, longest: int | Ints = 2**30) -> tuple[Ints, Ints]:
         """The tags of these rows, and their bounds. One that was evicted since is -1."""
@@ -149,12 +153,7 @@ class DocumentTable:
     def dump(self, now: float | None) -> Rows:
         """A copy of the newest live documents that fit under the cap, and a sample of the rest."""
         live = np.flatnonzero(self.live[: self._length])
-        newest = live[::-1][: self._cap]
-        lengths = np.maximum(self.lengths(newest), self.terms.lengths(newest))
-        lengths = np.maximum(lengths, self.word_column.lengths(newest))
-        sizes = self.ids.lengths(newest) + self.fields.lengths(newest)
-        fits = (np.cumsum(lengths) <= self._tag_cap) & (np.cumsum(sizes) <= self._byte_cap)
-        older = len(live) - int(np.count_nonzero(fits))
+        older = len(live) - self._fitting(live[::-1][: self._cap])
         sampled, stands_for = self._sample_forgotten(live[:older])
         rows = np.concatenate([sampled, live[older:]])
         longest = np.repeat([MAX_PAIRED_TAGS, 2**30], [len(sampled), len(live) - older])
@@ -213,6 +212,23 @@ class DocumentTable:
     @property
     def _byte_cap(self) -> int:
         return min(BYTES_PER_DOCUMENT * self._cap, MAX_BYTES)
+
+    def _fullness(self, combined: Callable[[Iterable[int]], int]) -> float:
+        """Against the cap on bytes, or that on the `combined` tags, terms and words."""
+        first, columns = len(self.stands_for), (self.tag_column, self.terms, self.word_column)
+        tags = combined(column.count_from(first) for column in columns)
+        size = self.ids.count_from(first) + self.fields.count_from(first)
+        return max(tags / self._tag_cap, size / self._byte_cap)
+
+    def _fitting(self, rows: Ints) -> int:
+        """How many of these rows, from the first on, fit under the caps on tags and bytes."""
+        if self._fullness(sum) <= 1:
+            return len(rows)
+        lengths = np.maximum(self.lengths(rows), self.terms.lengths(rows))
+        lengths = np.maximum(lengths, self.word_column.lengths(rows))
+        sizes = self.ids.lengths(rows) + self.fields.lengths(rows)
+        fits = (np.cumsum(lengths) <= self._tag_cap) & (np.cumsum(sizes) <= self._byte_cap)
+        return int(np.count_nonzero(fits))
 
     def _sample_forgotten(self, newly: Ints) -> tuple[Ints, Floats]:
         """The sample with these rows forgotten too, and how many documents each row stands for."""

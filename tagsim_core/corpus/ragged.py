@@ -1,5 +1,8 @@
 """Columns whose rows are lists of numbers, or strings."""
 
+from copy import copy
+from typing import Self
+
 import numpy as np
 
 from tagsim_core.arrays import Ints
@@ -8,16 +11,19 @@ from tagsim_core.texts import Texts
 
 
 class Ragged:
-    """Row `i` is `items[bounds[i]:bounds[i + 1]]`. A row that was never put is empty.
-
-    A row that was put is never written again, so a shallow copy can be read in another thread.
-    """
+    """Row `i` is `items[bounds[i]:bounds[i + 1]]`. A row that was never put is empty."""
 
     def __init__(self, rows: int, items: int, dtype: type = np.int32) -> None:
         self.bounds = np.zeros(rows + 1, np.int32)
         self.items: Ints = np.zeros(items, dtype)
         self.length = 0
         """Just past the last row that was put."""
+        self._is_viewed = False
+
+    def view(self) -> Self:
+        """The rows so far, for reading in any thread. It shares their memory."""
+        self._is_viewed = True
+        return copy(self)
 
     def put(self, first: int, items: Ints, bounds: Ints) -> None:
         """Set the rows from `first` on, which come after all that were put before."""
@@ -42,9 +48,10 @@ class Ragged:
 
     def renumber(self, new_ids: Ints) -> None:
         """Item `i` becomes `new_ids[i]`, where -1 forgets it."""
-        items, used = np.zeros(len(self.items), self.items.dtype), self.bounds[self.length]
-        translate(self.items[:used], new_ids, items)
-        self.items = items
+        # In place if possible, since fresh memory costs several times as much as the work.
+        items = np.zeros(len(self.items), self.items.dtype) if self._is_viewed else self.items
+        translate(self.items[: self.bounds[self.length]], new_ids, items)
+        self.items, self._is_viewed = items, False
 
     def _copied(self, room: int) -> Ints:
         items, used = np.zeros(room, self.items.dtype), self.bounds[self.length]

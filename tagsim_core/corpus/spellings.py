@@ -59,7 +59,7 @@ class Spellings:
     def copy(self) -> Self:
         """For reading. It shares the bytes."""
         same = copy(self)
-        same._lines = copy(self._lines)
+        same._lines = self._lines.view()
         return same
 
     def _append(self, items: Ints, bounds: Ints) -> None:

@@ -156,7 +156,10 @@ def _top_tags(tracker: StoryTracker, slots: Ints, rules: TagRules) -> tuple[list
     spellings = tracker.vocabulary.spellings
     terms, weights = tracker.table.top_terms(2 * TAGS if rules else TAGS)
     terms, weights = terms[slots], weights[slots]
-    tags = [spellings[term] if term >= 0 else "" for term in terms[:, :TAGS].ravel().tolist()]
+    top = terms[:, :TAGS].ravel()
+    named = np.full(len(top), "", object)
+    named[top >= 0] = spellings.take(top[top >= 0])
+    tags: list[str] = named.tolist()
     ruled = tracker.vocabulary.find(list(rules.names))
     for row in np.flatnonzero(np.isin(terms, ruled[ruled >= 0]).any(axis=1)):
         totals, names = Counter[str](), dict[str, str]()

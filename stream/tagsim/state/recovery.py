@@ -130,9 +130,17 @@ class State:
         """Count the entries past the cursor. Only a running leader lets them `found` clusters."""
         async for entry, cursor in store.entries(self.cursor, wait=wait):
             if entry:
+                await self.make_room(len(entry.documents))
                 self._replay(entry, pair_share, found)
             self.cursor = cursor
             await asyncio.sleep(0)
+
+    async def make_room(self, documents: int) -> None:
+        """Compact a full table in a thread. Nothing may change the learner meanwhile."""
+        corpus = self.learner.corpus
+        if documents and not corpus.table.has_room(documents):
+            now = self.learner.document_time
+            corpus.replace_table(await asyncio.to_thread(corpus.table.compacted, documents, now))
 
     def _replay(self, entry: Entry, pair_share: float, found: bool) -> None:
         learner, documents, clock = self.learner, entry.documents, self.learner.document_time

@@ -126,6 +126,7 @@ class Leader:
 
     async def assign(self, documents: Documents) -> Assignments:
         await self._make_room_for(documents)
+        await self.state.make_room(len(documents))
         self.settled, self.uncommitted = False, len(documents)
         self._announcer.note_arrival(len(documents))
         assignments = await self._run(self._engine.assign(documents, self.pair_share))
