@@ -42,13 +42,6 @@ class Placement:
         points = space.with_unknown(points, tags[unknown], rows_of(unknown, bounds), self.spelled)
         return space.with_words(points, table.words(rows))
 
-    def projected(self, basis: Floats) -> Floats:
-        """By tag id: what it adds to a point, along each column of `basis`."""
-        space = self.fitted.space
-        old = (space.vectors @ basis) * space.weights[:, None]
-        new, none = self.new_vectors @ basis * self.new_weight, np.zeros((1, basis.shape[1]))
-        return np.concatenate([old, new, none], dtype=np.float32)[self.rows]
-
     def centres(self, clusters: Ints) -> Floats:
         """Those of these ids, at length 1. Zero for one that is young, or not live."""
         return unit(looked_up(self.fitted.centres, found_at(self.fitted.ids, clusters), 0))

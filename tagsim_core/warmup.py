@@ -8,7 +8,8 @@ from tagsim_core.clustering.young import Young
 from tagsim_core.documents import Documents
 from tagsim_core.driver import Driver
 from tagsim_core.kernels.lines import side_by_side
-from tagsim_core.kernels.nearest import SKETCH_WIDTH, places_of, sketched_cosines
+from tagsim_core.kernels.nearest import places_of
+from tagsim_core.kernels.sketches import SKETCH_WIDTH, Sketches, byte_products
 from tagsim_core.kernels.string_table import StringTable
 from tagsim_core.learner import Learner
 from tagsim_core.options import Options
@@ -37,7 +38,9 @@ def warm_up(*, stories: bool = False) -> None:
 
 def warm_up_scans() -> None:
     """The same for the kernels that only questions about documents use."""
-    live, ids = np.ones(1, bool), np.zeros(2, np.int32)
+    ids, zeros = np.zeros(3, np.int32), np.zeros((1, SKETCH_WIDTH), np.float32)
     places_of(ids, ids)
     places_of(ids.astype(np.int64), ids)
-    sketched_cosines(np.zeros((1, SKETCH_WIDTH), np.float32), ids, ids, live)
+    byte_products(zeros.astype(np.int8), zeros[0])
+    sketches = Sketches.of(zeros, ids, ids, ids)
+    sketches.cosines(sketches.reaching(0.0, zeros[0, :1], zeros[0, :1]))

@@ -13,9 +13,10 @@ from tagsim_core.corpus.history import is_time
 from tagsim_core.corpus.spellings import Spellings
 from tagsim_core.documents import keys_of
 from tagsim_core.kernels.geometry import lengths, unit
-from tagsim_core.kernels.nearest import SKETCH_WIDTH, WordSketches, places_of, sketched_cosines
+from tagsim_core.kernels.nearest import places_of
 from tagsim_core.learner import Learner
 from tagsim_core.online import Placement
+from tagsim_core.queries.candidates import candidates
 from tagsim_core.stories.changes import followed
 
 Order: TypeAlias = Literal["newest", "typical"]
@@ -109,7 +110,7 @@ class Catalogue:
             return None
         if not (target := unit(self._points(own))[0]).any():
             return []
-        rows = self._candidates(target, CANDIDATES + 4 * limit)
+        rows = candidates(self.table, self._live, self.placement, target, CANDIDATES + 4 * limit)
         rows = self._listed(rows[rows != own[0]])
         cosines = self._cosines(rows, target[None])
         best = np.lexsort((-self.table.times[rows], -cosines))[:limit]
@@ -159,33 +160,6 @@ class Catalogue:
             cursor = f"{order}-{last.hex()}"
         similarities = None if centres is None else self._cosines(rows[best], centres)
         return Members(documents=self._described(rows[best], similarities), next=cursor)
-
-    def _candidates(self, target: Floats, count: int) -> Ints:
-        """The rows that a sketch of each point finds nearest to the target.
-
-        A sketch has the point's exact part along the target, and a random projection of the rest.
-        """
-        if self.length <= count:
-            return np.flatnonzero(self._live)
-        others = np.random.default_rng(0).normal(size=(len(target), SKETCH_WIDTH - 1))
-        others = (others - np.outer(target, target @ others)) / np.sqrt(SKETCH_WIDTH - 1)
-        basis, tags = np.column_stack([target, others]).astype(np.float32), self.table.tag_column
-        sketches, words = self.placement.projected(basis), self._word_sketches(basis)
-        cosines = sketched_cosines(sketches, tags.items, tags.bounds, self._live, words)
-        # A sample gives a threshold first, because sorting all would cost more than the scan.
-        stride = max(self.length // (16 * count), 1)
-        sample = np.sort(cosines[::stride])
-        rows = np.flatnonzero(
-            cosines >= max(sample[-min(2 * count // stride + 1, len(sample))], 1e-9)
-        )
-        return rows[np.argsort(cosines[rows], kind="stable")[-count:]]
-
-    def _word_sketches(self, basis: Floats) -> WordSketches | None:
-        if not (space := self.placement.fitted.space.words):
-            return None
-        sketches, held = (space.vectors @ basis) * space.weights[:, None], self.table.word_column
-        bounds = held.bounds[: held.length + 1]
-        return WordSketches.of(space.hashes, sketches, held.items, bounds, space.share, space.doubt)
 
     def _points(self, rows: Ints) -> Floats:
         return self.placement.points(self.table, rows)

@@ -8,12 +8,13 @@ from typing import Self
 import numpy as np
 from scipy.sparse import csr_array
 
-from tagsim_core.arrays import Floats, Ints, entry_rows, looked_up
+from tagsim_core.arrays import Floats, Ints, entry_rows, found_at, looked_up
 from tagsim_core.corpus.counts import FADED, FrozenCounts, jaccard_of
 from tagsim_core.corpus.vocabulary import Vocabulary, blanked
 from tagsim_core.kernels.geometry import unit
 from tagsim_core.learner import Learner
 from tagsim_core.model import Model
+from tagsim_core.queries.coarse import CoarseVectors
 from tagsim_core.queries.synonyms import Synonym, synonyms
 
 # For each tag asked for, this many candidates are weighed.
@@ -95,18 +96,20 @@ class Neighbours:
         if not len(given):
             return None
         count = self._counts[given[0]]
-        explicit = jaccard_of(self._partners(given).toarray()[0], count, self._counts)
-        others, implicit = self._candidates(given, explicit, limit)
+        pairs = self._partners(given)
+        partners = pairs.indices
+        explicit = jaccard_of(pairs.data, count, self._counts[partners])
+        others, explicit, implicit = self._candidates(given, partners, explicit, limit)
         # A rare tag lies wherever its few documents put it, so its cosine is trusted less.
         trust = self._counts[others] / (self._counts[others] + np.sqrt(count))
         related = [
             RelatedTag(
                 self._vocabulary.spellings[others[place]],
                 _count(self._counts[others[place]]),
-                round(float(explicit[others[place]]), 4),
+                round(float(explicit[place]), 4),
                 round(float(implicit[place]), 4),
             )
-            for place in _largest(explicit[others] + trust * implicit**3 / 10, limit)
+            for place in _largest(explicit + trust * implicit**3 / 10, limit)
         ]
         return TagReport(self._vocabulary.spellings[given[0]], _count(count), related)
 
@@ -115,9 +118,12 @@ class Neighbours:
         given = self._counted(tags)
         if not len(given):
             return self._by_meaning(tags, limit)
-        likelihood = np.minimum((1 / self._counts[given]) @ self._partners(given) / len(given), 1)
-        others, implicit = self._candidates(given, likelihood, limit)
-        scores = likelihood[others] * (1 + np.maximum(implicit, 0)) / 2
+        pairs = self._partners(given)
+        partners, columns = np.unique(pairs.indices, return_inverse=True)
+        shares = pairs.data / self._counts[given][entry_rows(pairs.indptr)]
+        likelihood = np.minimum(np.bincount(columns, shares) / len(given), 1)
+        others, likelihood, implicit = self._candidates(given, partners, likelihood, limit)
+        scores = likelihood * (1 + np.maximum(implicit, 0)) / 2
         return [
             Suggestion(self._vocabulary.spellings[others[place]], round(float(scores[place]), 4))
             for place in _largest(scores, limit)
@@ -159,18 +165,27 @@ class Neighbours:
         ids = ids[(ids >= 0) & (ids < len(self._counts))]
         return ids[self._counts[ids] >= FADED]
 
-    def _candidates(self, given: Ints, direct: Floats, limit: int) -> tuple[Ints, Floats]:
-        """Other tags that are near by `direct` or by their vectors, and their cosines."""
-        model, spellings = self._model, self._vocabulary.spellings
-        rows = model.space.vocabulary.find([spellings[id] for id in given])
+    def _candidates(
+        self, given: Ints, partners: Ints, direct: Floats, limit: int
+    ) -> tuple[Ints, Floats, Floats]:
+        """Other tags that are near by their vectors or by `direct`, which is of the `partners`.
+
+        Returns them, their `direct` values and their cosines.
+        """
+        space, spellings = self._model.space, self._vocabulary.spellings
+        rows = space.vocabulary.find(spellings.take(given))
         # A tag on nearly every document weighs nothing, and alone still has a direction.
         rows = rows[rows >= 0]
-        direction = (model.space.weights[rows] + 1e-3) @ model.vectors[rows]
-        cosines = model.vectors @ (direction / max(float(np.linalg.norm(direction)), 1e-9))
-        near = self._counted([model.tags[row] for row in _largest(cosines, CANDIDATES * limit)])
-        others = np.setdiff1d(np.union1d(near, _largest(direct, CANDIDATES * limit)), given)
-        rows = model.space.vocabulary.find([spellings[id] for id in others])
-        return others, np.clip(looked_up(cosines, rows, 0), -1, 1)
+        direction = (space.weights[rows] + 1e-3) @ space.vectors[rows]
+        direction /= max(float(np.linalg.norm(direction)), 1e-9)
+        rows = _largest(CoarseVectors.of(space).cosines(direction), CANDIDATES * limit)
+        near = self._counted([space.tags[row] for row in rows.tolist()])
+        others = np.union1d(near, partners[_largest(direct, CANDIDATES * limit)])
+        others = np.setdiff1d(others, given, assume_unique=True)
+        rows = space.vocabulary.find(spellings.take(others))
+        cosines = np.zeros(len(others))
+        cosines[rows >= 0] = space.vectors[rows[rows >= 0]] @ direction
+        return others, looked_up(direct, found_at(partners, others), 0), cosines.clip(-1, 1)
 
 
 def _largest(values: Floats, limit: int) -> Ints:
