@@ -101,4 +101,5 @@ def _joined(columns: list[Texts | None], parts: Sequence[Documents]) -> Texts | 
 
 def keys_of(names: Collection[str]) -> Keys:
     """The hashes of ids or authors."""
-    return np.fromiter(map(xxh3_64_intdigest, map(str.encode, names)), np.uint64, len(names))
+    encoded = names.encoded() if isinstance(names, Texts) else map(str.encode, names)
+    return np.fromiter(map(xxh3_64_intdigest, encoded), np.uint64, len(names))

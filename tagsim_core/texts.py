@@ -77,6 +77,12 @@ class Texts(Collection[str]):
         spans = zip(self.starts[rows].tolist(), self.stops[rows].tolist(), strict=True)
         return [data[start:stop].decode("utf-8", "surrogatepass") for start, stop in spans]
 
+    def encoded(self) -> list[bytes]:
+        packed = self.packed()
+        # UTF-8 lacks this byte.
+        ended = np.insert(np.frombuffer(packed.data, np.uint8), packed.stops, 0xFF)
+        return ended.tobytes().split(b"\xff")[:-1]
+
     def __contains__(self, string: object) -> bool:
         return string in list(self)
 
@@ -88,6 +94,8 @@ class Texts(Collection[str]):
         starts[rows], stops[rows] = end + others.starts, end + others.stops
         return Texts(self.data + others.data, starts, stops)
 
-    def any_longer(self, characters: int) -> bool:
-        suspects = self.take(np.flatnonzero(self.lengths > characters))
-        return any(len(string) > characters for string in suspects)
+    def longer(self, characters: int) -> list[int]:
+        """The rows that have more than so many."""
+        rows = np.flatnonzero(self.lengths > characters)
+        suspects = zip(rows.tolist(), self.take(rows), strict=True)
+        return [row for row, string in suspects if len(string) > characters]

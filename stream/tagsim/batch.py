@@ -1,6 +1,6 @@
 """What every input hands to the pipeline."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from itertools import chain
 from typing import Self
@@ -44,7 +44,7 @@ class Batch:
     @classmethod
     def of(
         cls,
-        ids: list[str],
+        ids: Collection[str],
         tags: TagSets,
         times: Floats,
         deleted: Flags,

@@ -30,11 +30,11 @@ def side_by_side(columns: Sequence[Texts | bytes], rows: int) -> Texts:
         offset += len(buffers[-1])
     bounds = np.append(0, lengths.sum(axis=0).cumsum())
     source, target = b"".join([*buffers, bytes(SPARE)]), np.empty(bounds[-1] + SPARE, np.uint8)
-    _copy(_words_in(source), starts, lengths, _words_in(target.data))
+    _copy(words_in(source), starts, lengths, words_in(target.data))
     return Texts.adjacent(target[:-SPARE].tobytes(), bounds)
 
 
-def _words_in(data: bytes | memoryview) -> Keys:
+def words_in(data: bytes | memoryview) -> Keys:
     """The word that starts at each byte."""
     return np.ndarray(len(data) - WORD + 1, np.uint64, data, strides=(1,))
 

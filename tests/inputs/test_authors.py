@@ -4,8 +4,8 @@ import pytest
 
 from tagsim.batch import Batch
 from tagsim.inputs.batching import BATCH_SIZE
-from tagsim.inputs.decoding.plain import encode_records
 from tagsim.inputs.options import InputOptions
+from tagsim.inputs.sent import encode_records
 from tests.inputs.reading import decode, documents, json_lines, read, reasons
 from tests.inputs.test_made_up_ids import parquet
 from tests.inputs.test_sources import commit, status, version_1, version_2

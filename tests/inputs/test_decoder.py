@@ -9,8 +9,8 @@ import pytest
 from tagsim.errors import TagsimError
 from tagsim.inputs import limits
 from tagsim.inputs.decoder import Decoder
-from tagsim.inputs.decoding.plain import encode_records
 from tagsim.inputs.options import InputOptions
+from tagsim.inputs.sent import encode_records
 from tagsim_core.tagsets import TagSets
 from tests.inputs.reading import decode, documents, reasons
 

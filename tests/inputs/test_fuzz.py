@@ -20,16 +20,22 @@ import pyarrow.parquet as pq
 import pytest
 
 from tagsim.errors import TagsimError
-from tagsim.inputs.decoding import tag_arrays
+from tagsim.inputs.decoding import json_fields
 from tagsim.inputs.decoding.avro import avro_reader
-from tagsim.inputs.decoding.plain import plain_draft
+from tagsim.inputs.decoding.byte_strings import ByteStrings
+from tagsim.inputs.decoding.flat import flat_draft
 from tagsim.inputs.formats.json_text import count_records, top_level_records
+from tagsim.inputs.mapping.shapes import Fields, Flat
 from tagsim.inputs.validation.tags import listed
 from tests.inputs.reading import documents, read
 
 ROUNDS = int(os.environ.get("FUZZ_ROUNDS", "100"))
 PIECES = [*"\"\\/[],;|{}:<>&' \t\nau05cé日😀\u2028", "\r\n", '\\"', "\\u0022"]
-BYTES = [*(bytes([byte]) for byte in b'"\\[]{},:<>&\0\1\xff\xc3 \t\r\n'), b"\\ud800", b"\\u0000"]
+BYTES = [
+    *(bytes([byte]) for byte in b'"\\[]{},:<>&-+.e0\0\1\xff\xc3 \t\r\n'),
+    b"\\ud800",
+    b"\\u0000",
+]
 
 
 def seeds():
@@ -46,7 +52,12 @@ def value(random, depth=2):
         return [value(random, depth - 1) for _ in range(random.randrange(4))]
     if kind == 5:
         return {text(random): value(random, depth - 1) for _ in range(random.randrange(3))}
-    return [text(random), text(random), None, random.choice([1, -2.5, True])][kind]
+    return [
+        text(random),
+        text(random),
+        None,
+        random.choice([0, 10, -2.5, 1e-7, 3e30, True, False]),
+    ][kind]
 
 
 def dumped(random, value):
@@ -65,26 +76,33 @@ def damaged(random, data):
 
 def test_the_kernel_s_bounds_are_checked():
     with pytest.raises(IndexError):
-        tag_arrays._find_strings(np.frombuffer(b"[]", np.uint8), *np.zeros((2, 3), np.int32))
+        json_fields._scalar_end(np.frombuffer(b"12", np.uint8), 0, 0, 3)
 
 
-def test_the_kernel_reads_tags_as_json_does():
-    read_by_kernel = 0
+def test_the_kernel_finds_fields_as_json_does_and_reads_nothing_else():
+    flat, read_by_kernel = Flat(Fields(id=("id",), tags=("tags",), time="u"), ()), 0
     for random in seeds():
-        records = []
-        for _ in range(random.randrange(30)):
+        records, intact = [], set()
+        for row in range(random.randrange(30)):
             tags = [text(random) for _ in range(random.randrange(5))]
-            record = dumped(random, {"tags": tags if random.random() < 0.7 else value(random)})
+            fields = {"id": random.choice([str(row), row, value(random)]), "u": value(random)}
+            fields |= {"tags": tags if random.random() < 0.7 else value(random), "a": value(random)}
+            record = dumped(random, dict(random.sample(list(fields.items()), random.randrange(5))))
             records.append(record if random.random() < 0.6 else damaged(random, record))
-        draft, others = plain_draft(records)
-        for row, tags in enumerate(listed(draft.numbered)):
-            if row in others:
-                assert tags == ()
-            else:
-                # Fields that are not read are not checked for UTF-8.
-                expected = json.loads(records[row].decode(errors="replace")).get("tags", [])
-                assert list(tags) == expected, records[row]
-                read_by_kernel += 1
+            intact |= {row} if record == records[-1] else set()
+        draft, others, _ = flat_draft(ByteStrings.of(records), flat)
+        assert intact.isdisjoint(others)
+        for row in set(range(len(records))).difference(others):
+            # Fields that are not read are not checked for UTF-8.
+            expected = json.loads(records[row].decode(errors="replace"))
+            tags = draft.tags[row] if draft.tags else None
+            if tags is None and expected.get("tags") is not None:
+                tags = draft.numbered[row]
+            id = list(draft.named)[row] if draft.named else draft.ids[row]
+            assert id in (expected.get("id"), str(expected.get("id"))), records[row]
+            assert tags == expected.get("tags"), records[row]
+            assert (draft.times and draft.times[row]) == expected.get("u"), records[row]
+            read_by_kernel += 1
     assert read_by_kernel > 5 * ROUNDS
 
 

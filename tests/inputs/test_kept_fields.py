@@ -5,9 +5,9 @@ import pyarrow.parquet as pq
 import pytest
 
 from tagsim.inputs.decoder import Decoder
-from tagsim.inputs.decoding.plain import encode_records
 from tagsim.inputs.limits import MAX_KEPT_BYTES
 from tagsim.inputs.options import InputOptions
+from tagsim.inputs.sent import encode_records
 from tests.inputs.reading import decode, json_lines, read
 
 RECORDS = [

@@ -10,10 +10,10 @@ from hypothesis import strategies as st
 
 from tagsim.errors import TagsimError
 from tagsim.inputs.decoder import Decoder
-from tagsim.inputs.decoding.plain import encode_records
 from tagsim.inputs.mapping.paths import compile_path
 from tagsim.inputs.mapping.presets import SOURCES
 from tagsim.inputs.options import InputOptions
+from tagsim.inputs.sent import encode_records
 from tests.inputs.reading import decode, documents, read, reasons
 
 seeded = settings(

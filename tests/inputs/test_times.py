@@ -7,8 +7,8 @@ import pytest
 
 from tagsim.errors import TagsimError
 from tagsim.inputs.batching import BATCH_SIZE
-from tagsim.inputs.decoding.plain import encode_records
 from tagsim.inputs.options import InputOptions
+from tagsim.inputs.sent import encode_records
 from tests.inputs.reading import decode, json_lines, read, reasons
 
 

@@ -7,8 +7,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tagsim.inputs.decoder import Decoder
-from tagsim.inputs.decoding.plain import encode_records
 from tagsim.inputs.options import InputOptions
+from tagsim.inputs.sent import encode_records
 from tagsim.inputs.validation.tags import listed
 from tagsim.text import keyword_sets
 from tagsim.text.keyword_sets import KeywordSets
@@ -82,10 +82,11 @@ def test_entities_are_read_however_long():
 
 
 @pytest.mark.parametrize("name", ["text", "body", "tags", "schema"])
-def test_records_are_read_alike_once_their_text_was_seen(name):
+def test_texts_are_read_alike_as_flat_records_and_whole(name):
     odd = [{"id": "list", "text": ["Rye", "Breads"]}, {"id": "none", "tags": "a,b", "text": None}]
     values = [json.dumps(one).replace('"text"', f'"{name}"').encode() for one in RECORDS + odd]
     decoder = Decoder(InputOptions(text_field=name))
-    first, second = (decoder.decode(values, [], str) for _ in range(2))
-    assert bool(decoder.mapping.plain_names) == (name in ("text", "body"))
+    assert bool(decoder.mapping.flat) == (name != "schema")
+    first, decoder.mapping.flat = decoder.decode(values, [], str), None
+    second = decoder.decode(values, [], str)
     assert (encode_records(second), second.rejections) == (encode_records(first), first.rejections)

@@ -112,8 +112,8 @@ def test_a_batch_is_never_decompressed_at_once(monkeypatch, codec):
     batch = record_batch([(b"key", bytes(size), []) for size in sizes], codec)
     parsed(record_batch([(None, bytes(100_000), [])]))
     tracemalloc.start()
-    values = (value for part in parsing.slices(batch, [], 0) for value in part.values)
-    found = [getattr(value, "whole_size", len(value)) for value in values]
+    parts = parsing.slices(batch, [], 0)
+    found = [len(value) + part.clipped for part in parts for value in part.values]
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert found == sizes

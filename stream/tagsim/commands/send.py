@@ -37,7 +37,7 @@ def send(
         tally = Tally(files, inputs.author_field)
         if url:
             from tagsim.client import Client
-            from tagsim.inputs.decoding.plain import encode_records
+            from tagsim.inputs.sent import encode_records
             from tagsim.tables import show
 
             for batch in tally.watch(source, bar=False):

@@ -14,7 +14,7 @@ from tagsim.batch import Batch
 from tagsim.client import Client
 from tagsim.errors import TagsimError
 from tagsim.files.assignments import Answers
-from tagsim.inputs.decoding.plain import encode_records
+from tagsim.inputs.sent import encode_records
 from tagsim.outputs import Assigned, Assignment
 from tagsim_core.learner import Learner
 from tagsim_core.model import Assignments

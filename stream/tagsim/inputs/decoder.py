@@ -8,18 +8,21 @@ from itertools import filterfalse, islice, repeat
 from math import inf
 
 from tagsim.batch import Batch
-from tagsim.inputs.decoding.plain import BLOCK, MARKER, plain_draft
+from tagsim.inputs.decoding.byte_strings import ByteStrings
 from tagsim.inputs.decoding.records import Headers, RecordDecoder, with_schema_ids
 from tagsim.inputs.draft import Draft
 from tagsim.inputs.formats.json_text import count_records, is_json_lines, top_level_records
 from tagsim.inputs.limits import MAX_BODY_RECORDS, TooManyRecords
 from tagsim.inputs.made_up_ids import hashed_place
-from tagsim.inputs.mapping.mapper import Mapping
+from tagsim.inputs.mapping.mapper import SENT_FLAT, Mapping
 from tagsim.inputs.mapping.shapes import Fields
 from tagsim.inputs.options import InputOptions
+from tagsim.inputs.sent import MARKER
 from tagsim.inputs.validation.batch_builder import BatchBuilder, Place, Style
 from tagsim.inputs.validation.mapping_check import MIN_RECORDS, unseen_message
 
+# Records decoded at a time. Freeing them while they are in cache saves up to half the time.
+_BLOCK = 1000
 _BLOCK_BYTES = 2**20
 
 log = logging.getLogger(__name__)
@@ -89,24 +92,32 @@ class Decoder:
         keys: Sequence[bytes | None] = (),
         max_rows: float = inf,
     ) -> Draft:
+        records = ByteStrings.of(values)
         if self.mapping.records:
-            draft = self._rows_of_pages(values, max_rows)
+            draft = self._rows_of_pages(records, max_rows)
         else:
-            draft = self._row_per_record(values)
+            draft = self._row_per_record(records)
+        if draft.named:
+            return draft
         key = (lambda record: self._records.key(keys[record])) if any(keys) else None
         self.mapping.identify(draft, key)
         return draft
 
-    def _row_per_record(self, values: Sequence[bytes | None]) -> Draft:
-        if self.mapping.plain_names:
-            draft, unread = plain_draft(values, self.mapping.plain_names)
+    def _row_per_record(self, values: ByteStrings) -> Draft:
+        from tagsim.inputs.decoding.flat import flat_draft  # Other readers need not wait for Numba.
+
+        are_sent = values.all_start_with(MARKER)
+        if flat := SENT_FLAT if are_sent else self.mapping.flat:
+            draft, unread, names = flat_draft(values, flat)
+            if len(unread) < len(values) and flat is self.mapping.flat:
+                self.mapping.note_flat(names)
         else:
             draft, unread = Draft(len(values)), list(range(len(values)))
         for rows, part in self._mapped(values, unread):
             draft.put(rows, part)
         return draft
 
-    def _rows_of_pages(self, values: Sequence[bytes | None], max_rows: float) -> Draft:
+    def _rows_of_pages(self, values: ByteStrings, max_rows: float) -> Draft:
         parts, firsts = [], []
         for records, part in self._mapped(values, range(len(values))):
             if (max_rows := max_rows - part.size) < 0:
@@ -116,13 +127,13 @@ class Decoder:
         return Draft.joined(parts, firsts)
 
     def _mapped(
-        self, values: Sequence[bytes | None], rows: Sequence[int]
+        self, values: ByteStrings, rows: Sequence[int]
     ) -> Iterator[tuple[Sequence[int], Draft]]:
         """Drafts of these records, a block at a time, so that few are held as Python objects."""
-        blocks = [rows[start : start + BLOCK] for start in range(0, len(rows), BLOCK)][::-1]
+        blocks = [rows[start : start + _BLOCK] for start in range(0, len(rows), _BLOCK)][::-1]
         while blocks:
             block = blocks.pop()
-            records = list(map(values.__getitem__, block))
+            records = values.take(block)
             if (half := len(block) // 2) and sum(map(len, filter(None, records))) > _BLOCK_BYTES:
                 blocks += block[half:], block[:half]
             else:

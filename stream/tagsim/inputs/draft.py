@@ -9,6 +9,7 @@ from tagsim.inputs.mapping.ids import composite_id
 from tagsim.inputs.mapping.shapes import Fields
 from tagsim.inputs.validation.tags import Several
 from tagsim_core.tagsets import TagSets
+from tagsim_core.texts import Texts
 
 Value = TypeVar("Value")
 Result = TypeVar("Result")
@@ -44,6 +45,8 @@ class Draft:
     deleted_authors: list[Any] | None = None
     kept: list[Any] | None = None
     """The kept fields of each row, by name."""
+    named: Texts | None = None
+    """The ids, in place of `ids`, if every row has one that needs no more work."""
     numbered: TagSets | None = None
     """Tags that were checked as they were decoded, for the rows that have none in `tags`."""
     faults: dict[int, str] = field(default_factory=dict)

@@ -1,9 +1,6 @@
 """How large a record may be. Real corpora reach 357 tags a document and 65 characters a tag."""
 
-from collections.abc import Sequence
 from itertools import accumulate
-
-import numpy as np
 
 MAX_RECORD_BYTES = 4 * 2**20
 MAX_DEPTH = 256
@@ -41,9 +38,3 @@ def excess(json: bytes) -> str | None:
     brackets = b"".join(marks.split(b'"')[::2])
     depth = max(accumulate(map(_STEPS.__getitem__, brackets)), default=0)
     return TOO_DEEP if depth > MAX_DEPTH else None
-
-
-def excessive(records: Sequence[bytes]) -> list[int]:
-    """The positions of the records that pass a limit."""
-    sizes = np.fromiter(map(len, records), np.intp, len(records))
-    return [row for row in np.flatnonzero(sizes > _SURELY_FITS).tolist() if excess(records[row])]

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from aiokafka import TopicPartition
 
 from tagsim.kafka.settings import KafkaSettings
-from tagsim.kafka.wire.parsing import MAX_FIELD_BYTES, Clipped
+from tagsim.kafka.wire.parsing import MAX_FIELD_BYTES
 from tagsim.kafka.wire.records import Column, Headers, Records, by_key
 from tagsim.outputs import json_lines
 from tagsim.state.store import Commit, Rejected
@@ -56,7 +56,7 @@ class Emitter:
         ]
         key, value, room = record.key, record.value, self.rejected_limit - OVERHEAD_BYTES
         # A record that the topic refused would stop the stream for good.
-        size = sum(p.whole_size if isinstance(p, Clipped) else len(p or b"") for p in (key, value))
+        size = len(key or b"") + len(value or b"") + record.clipped
         if size > (room := min(room, MAX_FIELD_BYTES)):
             key = key and key[: room // 2]
             value = value and value[: room - len(key or b"")]

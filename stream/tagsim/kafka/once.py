@@ -7,7 +7,7 @@ from contextlib import asynccontextmanager, contextmanager
 
 from tagsim.batch import Batch
 from tagsim.errors import TagsimError
-from tagsim.inputs.decoding.plain import encode_records
+from tagsim.inputs.sent import encode_records
 from tagsim.kafka import clients, topics
 from tagsim.kafka.connection import connect
 from tagsim.kafka.pace import Pace

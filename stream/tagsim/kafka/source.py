@@ -1,7 +1,7 @@
 """The input topic, read in batches and in the order of its times."""
 
 import asyncio
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager, closing
 from dataclasses import replace
 from functools import partial
@@ -10,6 +10,7 @@ import numpy as np
 from aiokafka import AIOKafkaConsumer, TopicPartition
 from xxhash import xxh32_hexdigest
 
+from tagsim.inputs.decoding.byte_strings import ByteStrings
 from tagsim.kafka import clients
 from tagsim.kafka.connection import Connection
 from tagsim.kafka.merging import COLUMNS, Decoded
@@ -76,7 +77,7 @@ class Source:
         self._delivered = dict(fetcher.positions)
         self._newest = dict.fromkeys(fetcher.positions, self._clock.time())
         self._held: Decoded | None = None
-        self._samples: list[bytes | None] = []
+        self._samples: Sequence[bytes | None] = []
 
     async def poll(self, wait: float) -> Delivery | None:
         """All polls between two commits together stay within the limit of the store's pace."""
@@ -130,14 +131,15 @@ class Source:
         return parts, size >= free or fetcher.is_full
 
     async def _decode(self, parts: list[tuple[int, Slice]]) -> Decoded:
-        keys, values, now = list[bytes | None](), list[bytes | None](), self._clock.time()
-        records = np.zeros(sum(len(part.values) for _, part in parts), COLUMNS)
+        keys = ByteStrings.joined([part.keys for _, part in parts])
+        values = ByteStrings.joined([part.values for _, part in parts])
+        records, now = np.zeros(len(values), COLUMNS), self._clock.time()
+        start, clipped = 0, dict[int, int]()
         for number, part in parts:
-            rows = records[len(values) :][: len(part.values)]
+            clipped[start] = part.clipped
+            rows = records[start : (start := start + len(part.values))]
             rows["partition"], rows["epoch"], rows["offset"] = number, part.epoch, part.offsets
             rows["size"], rows["timestamp"] = part.sizes, part.times
-            keys += part.keys
-            values += part.values
         stamps = records["timestamp"] / 1000
         records["timestamp"] = stamps = np.where((stamps > 0) & (stamps < now), stamps, now)
         partitions, offsets, epochs = records["partition"], records["offset"], records["epoch"]
@@ -163,11 +165,19 @@ class Source:
         records["time"] = np.nan
         records["time"][origins] = documents.times
         rejected = [
-            Rejected(keys[n], values[n], r.reason, self._topic, partitions.item(n), offsets.item(n))
+            Rejected(
+                keys[n],
+                values[n],
+                r.reason,
+                self._topic,
+                partitions.item(n),
+                offsets.item(n),
+                clipped.get(n, 0),
+            )
             for r in batch.rejections
             for n in [r.index]
         ]
-        self._samples = values[:SAMPLES] or self._samples
+        self._samples = ByteStrings.joined([values[:SAMPLES]]) or self._samples
         return Decoded(records, replace(batch, documents=documents), rejected)
 
     def _advance(self, ready: Decoded) -> Offsets:

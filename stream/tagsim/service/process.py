@@ -11,7 +11,7 @@ from threading import Timer
 
 import numpy as np
 
-from tagsim.inputs.decoding.plain import plain_draft
+from tagsim.inputs.decoder import Decoder
 from tagsim.inputs.options import InputOptions
 from tagsim.kafka.merging import merge_order
 from tagsim.kafka.settings import KafkaSettings
@@ -65,7 +65,7 @@ def load_kernels(options: Options, kafka: KafkaSettings) -> None:
     """Now, or the first documents would wait for them, and every request too."""
     warm_up(stories=bool(options.stories))
     warm_up_scans()
-    plain_draft([b"{}"])
+    Decoder(InputOptions()).decode([b'{"id": 1, "tags": ["a"]}'], [], str)
     if kafka.brokers:
         (batch,) = batches(Records.of([(None, bytes(SLICE_BYTES), [])]), transactional=False)
         list(slices(batch._build(), [], 0))

@@ -25,6 +25,8 @@ class Rejected:
     topic: str
     partition: int
     offset: int
+    clipped: int = 0
+    """The bytes that were cut off a key or a value that was too large to hold."""
 
 
 @dataclass

@@ -4,7 +4,6 @@ import re
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from functools import partial
-from io import BytesIO
 from typing import Any
 
 import msgspec
@@ -13,6 +12,7 @@ from xxhash import xxh3_64_intdigest
 from tagsim.errors import TagsimError
 from tagsim.inputs.batching import BATCH_SIZE
 from tagsim.inputs.decoder import Decoder
+from tagsim.inputs.decoding.byte_strings import ByteStrings
 from tagsim.inputs.decoding.records import BLANK, RecordDecoder
 from tagsim.inputs.formats.bookmarks import bookmark_tree_table, is_bookmark_tree
 from tagsim.inputs.formats.columns import header_rank
@@ -47,8 +47,7 @@ def read_json_lines(stream: Stream, inputs: InputOptions, wanted: Wanted) -> Ite
         if stream.head_is_all and len(first_lines) == 1:
             return _items_of_page(stream, inputs, wanted)
         inputs = replace(inputs, records_field=path)
-    # `readlines` finds line ends several times as fast as `split` does.
-    blocks = whole_lines(stream.chunks, lambda chunk: BytesIO(chunk).readlines())
+    blocks = whole_lines(stream.chunks, ByteStrings.lines)
     return _pieces(regrouped(blocks, wanted), inputs, stream.name, ":")
 
 
@@ -81,7 +80,9 @@ def read_json(stream: Stream, inputs: InputOptions, wanted: Wanted) -> Iterator[
         records = [item for record in records for item in _unpaged(record, items_of)]
         inputs = replace(inputs, records_field=None)
     starts = range(0, len(records), BATCH_SIZE)
-    blocks = (list(map(bytes, records[start : start + BATCH_SIZE])) for start in starts)
+    blocks = (
+        ByteStrings.of(list(map(bytes, records[start : start + BATCH_SIZE]))) for start in starts
+    )
     return _pieces(regrouped(blocks, wanted), inputs, stream.name, "#")
 
 
@@ -121,11 +122,11 @@ def _unpaged(json: msgspec.Raw, items_of: Path) -> Iterable[Any]:
     return map(msgspec.json.encode, items) if type(items) is list else [json]
 
 
-def _content(values: list[bytes], record: int) -> bytes:
-    return values[record].strip()  # The last line may get its end when the file grows.
+def _content(values: ByteStrings, record: int) -> bytes:
+    return (values[record] or b"").strip()  # The last line may get its end when the file grows.
 
 
-def _sample(jsons: list[bytes], inputs: InputOptions) -> list[Any]:
+def _sample(jsons: ByteStrings, inputs: InputOptions) -> list[Any]:
     """The first records, decoded. A few are enough if they have the plain names."""
     decode = RecordDecoder(inputs).value
     records = list(map(decode, jsons[:_ITEMS_JUDGED]))
@@ -138,7 +139,7 @@ def _sample(jsons: list[bytes], inputs: InputOptions) -> list[Any]:
 
 
 def _pieces(
-    groups: Iterable[list[bytes]], inputs: InputOptions, name: str, mark: str
+    groups: Iterable[ByteStrings], inputs: InputOptions, name: str, mark: str
 ) -> Iterator[Piece | None]:
     first, separator = 1, inputs.separator
     for values in groups:

@@ -2,22 +2,23 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import TypeAlias, TypeVar
+from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
 
 from tagsim.errors import TagsimError
+from tagsim.inputs.decoding.byte_strings import ByteStrings
 from tagsim.inputs.draft import Draft
 from tagsim.inputs.mapping.shapes import Fields
 from tagsim.inputs.validation.batch_builder import Place, Style
 from tagsim.inputs.validation.cells import common_separator
 from tagsim.inputs.validation.tags import Several
 
-Item = TypeVar("Item")
+Block = TypeVar("Block", list[Any], ByteStrings)
 Wanted: TypeAlias = Callable[[], int]
 
 # A block is a bounded number of bytes, so this bounds the memory that large records take.
-_MAX_BLOCKS = 32
+_MAX_BLOCKS = 16
 
 
 @dataclass(frozen=True)
@@ -59,22 +60,21 @@ class Piece:
     page: Page | None = None
 
 
-def regrouped(blocks: Iterable[list[Item]], wanted: Wanted) -> Iterator[list[Item]]:
-    """The same items, `wanted()` at a time. An empty list is a pause, and is passed on."""
-    group: list[Item] = []
-    spanned = 0
+def regrouped(blocks: Iterable[Block], wanted: Wanted) -> Iterator[Block]:
+    """The same items, `wanted()` at a time. An empty block is a pause, and is passed on."""
+    group, spanned = None, 0
     for block in blocks:
-        start = 0
+        start, group = 0, group or block[:0]
         spanned += 1
         while (stop := start + wanted() - len(group)) <= len(block):
             yield group + block[start:stop]
-            group, start, spanned = [], stop, 0
-        group += block[start:]
+            group, start, spanned = block[:0], stop, 0
+        group = group + block[start:] if group else block[start:]
         if group and (not block or spanned >= _MAX_BLOCKS):
             yield group
-            group, spanned = [], 0
+            group, spanned = None, 0
         if not block:
-            yield []
+            yield block
     if group:
         yield group
 

@@ -16,12 +16,13 @@ from typing import Any, TypeAlias
 
 from tagsim.errors import TagsimError
 from tagsim.inputs.batching import BATCH_SIZE
+from tagsim.inputs.formats.pieces import Block
 from tagsim.inputs.limits import MAX_RECORD_BYTES, TOO_LARGE
 from tagsim.inputs.options import InputOptions
 
 Progress: TypeAlias = Callable[[int], None]
 
-_CHUNK_BYTES = 2**18
+_CHUNK_BYTES = 2**19
 _HEAD_BYTES = 2**16
 _PAUSE_SECONDS = 0.5
 _TRICKLE_SECONDS = 2
@@ -189,22 +190,18 @@ def _in_utf8(chunks: Iterator[bytes], encoding: str, name: str) -> Iterator[byte
         raise TagsimError(f"{name} is not {encoding} text: check --encoding.") from error
 
 
-def whole_lines(
-    chunks: Iterable[bytes], split: Callable[[bytes], list[bytes]]
-) -> Iterator[list[bytes]]:
+def whole_lines(chunks: Iterable[bytes], split: Callable[[bytes], Block]) -> Iterator[Block]:
     """Blocks of lines with their ends. A giant line is cut to just over the limit of a record."""
     unfinished = bytearray()
     for chunk in chunks:
+        lines: Any = split(chunk)
         if not chunk:
-            yield []
+            yield lines[:0]
             continue
-        lines = split(chunk)
-        tail = b"" if lines[-1].endswith(b"\n") else lines.pop()
-        if lines:
-            lines[:1] = split(bytes(unfinished) + lines[0])
+        if whole := len(lines) - (not chunk.endswith(b"\n")):
+            yield split(bytes(unfinished) + lines[0]) + lines[1:whole]
             unfinished.clear()
-            yield lines
-        if len(unfinished) <= MAX_RECORD_BYTES:
-            unfinished += tail
+        if whole < len(lines) and len(unfinished) <= MAX_RECORD_BYTES:
+            unfinished += lines[-1]
     if unfinished:
         yield split(bytes(unfinished))

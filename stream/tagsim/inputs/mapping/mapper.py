@@ -1,21 +1,23 @@
 """Finding documents in decoded records, by a source's shapes and the user's paths."""
 
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import replace
 from functools import cache, partial
 from itertools import compress
 from operator import not_
 
-from tagsim.inputs.decoding.plain import RESERVED
 from tagsim.inputs.draft import Draft
 from tagsim.inputs.mapping.ids import key_id
 from tagsim.inputs.mapping.paths import Column, compile_path, has_path, last_name, truths
-from tagsim.inputs.mapping.presets import PLAIN, SENT, SOURCES
-from tagsim.inputs.mapping.shapes import Fields, Shape
+from tagsim.inputs.mapping.presets import PLAIN, PLAIN_FIELDS, SENT, SENT_FIELDS, SOURCES
+from tagsim.inputs.mapping.shapes import Fields, Flat, Shape
 from tagsim.inputs.mapping.unchanged import handle_unchanged
 from tagsim.inputs.options import InputOptions
 from tagsim.inputs.reasons import unexpected
+
+# With a schema, a record may be Kafka Connect's envelope.
+SENT_FLAT = Flat(SENT_FIELDS, barred=("schema",))
 
 _path = cache(compile_path)
 _SEARCHED = 50
@@ -56,11 +58,15 @@ def _after_plain(usual: Fields) -> Fields:
     )
 
 
-def _simple_names(fields: Fields | None, text: tuple[str, ...]) -> tuple[str, ...] | None:
-    names = (*fields.id, *fields.tags, fields.time or "", fields.deleted or "") if fields else ()
-    if len(names) != 4 or len(text) > 1 or not RESERVED.union(names).isdisjoint(text):
-        return None
-    return names + text if all(map(str.isidentifier, names + text)) else None
+def _flat(fields: Fields, usual: Fields) -> Flat | None:
+    """Records that have a plain name in place of a `usual` one are barred. See `_after_plain`."""
+    if fields == PLAIN_FIELDS:
+        return SENT_FLAT
+    own = set(Flat(usual, ()).names)
+    barred = (*SENT_FLAT.barred, "tagsim", *set(Flat(PLAIN_FIELDS, ()).names).difference(own))
+    flat = Flat(fields, barred)
+    is_flat = all(name.isidentifier() and name not in barred for name in flat.names)
+    return flat if is_flat else None
 
 
 class Mapping:
@@ -78,27 +84,22 @@ class Mapping:
         self._usual = usual and named_fields(inputs, usual)
         self.records = inputs.records_field or source.records
         self._shapes = [self._with_options(shape) for shape in source.shapes]
-        # The shape that the options give if they name at most a text.
-        texted = Shape(fields=replace(plain.shapes[0].fields or Fields(), text=inputs.text_field))
-        is_plain = self._shapes == [texted] and source is plain and not self.records
-        names = _simple_names(usual or PLAIN.shapes[0].fields, inputs.text_field)
-        self._plain_names = names if is_plain else None
+        usual = usual or PLAIN_FIELDS
+        self._flat_fields = named_fields(inputs, usual)
+        is_plain = source is plain and not self.records
+        self.flat = _flat(self._flat_fields, usual) if is_plain else None
+        """How to read most records without decoding them whole, if that can be done."""
         self._shapes.insert(0, SENT)
         self._id_names = [last_name(path) for path in inputs.id_field]
         # A mistyped path is reported now, not when a record first needs it.
         self.draft([])
         for shape in self._shapes:
             self._shaped(shape, [])
-        if self._plain_names and not inputs.text_field:
-            self.fields, self.unseen = usual or PLAIN.shapes[0].fields, []
 
-    @property
-    def plain_names(self) -> tuple[str, ...] | None:
-        """Of the id, tags, time, deletion and any text, if records are plain but for those.
-
-        Records are mapped one by one until the text's field has been seen.
-        """
-        return None if self.unseen else self._plain_names
+    def note_flat(self, names: Collection[str]) -> None:
+        """Some documents that were read as `flat` had fields of these names."""
+        self.fields = self.fields or self._flat_fields
+        self.unseen = [(option, path) for option, path in self.unseen if path not in names]
 
     def _with_options(self, shape: Shape) -> Shape:
         if shape.fixed or not shape.fields:

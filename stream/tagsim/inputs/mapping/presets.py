@@ -5,17 +5,17 @@ from dataclasses import replace
 from tagsim.inputs.mapping.shapes import Fields, Preset, Shape
 
 _ALWAYS = "`true`"
-_PLAIN = Fields(id=("id",), tags=("tags",), time="time", deleted="deleted")
+PLAIN_FIELDS = Fields(id=("id",), tags=("tags",), time="time", deleted="deleted")
 
-PLAIN = Preset((Shape(fields=_PLAIN),), needs_id=False)
-_SENT = replace(
-    _PLAIN,
+PLAIN = Preset((Shape(fields=PLAIN_FIELDS),), needs_id=False)
+SENT_FIELDS = replace(
+    PLAIN_FIELDS,
     author="tagsim_author",
     deleted_author="tagsim_author",
     words="tagsim_words",
     kept=("tagsim_fields",),
 )
-SENT = Shape("tagsim == 'plain'", _SENT, fixed=True)
+SENT = Shape("tagsim == 'plain'", SENT_FIELDS, fixed=True)
 """What `tagsim send` writes. It has been mapped already, so every source takes it as it is."""
 
 _STATUS = Fields(

@@ -24,6 +24,23 @@ class Fields:
 
 
 @dataclass(frozen=True)
+class Flat:
+    """Fields that are all plain names at a record's top level."""
+
+    fields: Fields
+    barred: tuple[str, ...]
+    """A record that has one of these names may mean something else by the fields."""
+
+    @property
+    def names(self) -> list[str]:
+        """The tags come first."""
+        f = self.fields
+        single = f.words, f.time, f.deleted, f.label, f.author, f.deleted_author
+        names = *f.tags, *f.hashtags, *f.text, *f.id, *f.kept, *filter(None, single)
+        return list(dict.fromkeys(names))
+
+
+@dataclass(frozen=True)
 class Shape:
     """One kind of record in a source."""
 

@@ -15,7 +15,7 @@ from tagsim.inputs.mapping.ids import ID_TYPES, id_text
 from tagsim.inputs.options import UNSPLIT, InputOptions
 from tagsim.inputs.reasons import unexpected
 from tagsim.inputs.validation.cells import split_simple_cells
-from tagsim.inputs.validation.kept import kept_json
+from tagsim.inputs.validation.kept import kept_jsons
 from tagsim.inputs.validation.renaming import renaming
 from tagsim.inputs.validation.tags import Tags, listed, tags_in
 from tagsim.inputs.validation.times import epoch_seconds
@@ -72,7 +72,8 @@ class BatchBuilder:
         rejected = {rejection.index for rejection in rejections}
         skipped = np.array([r for r in map(draft.origin, draft.skips) if r not in rejected], int)
         origins = np.array(draft.origins)[kept] if draft.origins else np.flatnonzero(kept)
-        ids, authors = _only(ids, kept), authors and _only(authors, kept)
+        if not kept.all():
+            ids, authors = ids.take(np.flatnonzero(kept)).packed(), authors and _only(authors, kept)
         fields = _kept_fields(draft, deleted, kept)
         columns = ids, sets, times[kept], deleted[kept]
         batch = Batch.of(*columns, rejections, len(skipped), authors, words, fields=fields)
@@ -150,8 +151,11 @@ def _sent_words(draft: Draft, deleted: Flags) -> TagSets:
 def _kept_fields(draft: Draft, deleted: Flags, kept: Flags) -> Texts | None:
     if draft.kept is None:
         return None
-    rows = zip(draft.kept, deleted.tolist(), strict=True)
-    return Texts.of(_only(["" if gone else kept_json(fields) for fields, gone in rows], kept))
+    from tagsim_core.kernels.lines import side_by_side  # Other readers need not wait for Numba.
+
+    jsons = kept_jsons(draft.kept)
+    stops = np.where(deleted, jsons.starts, jsons.stops)
+    return side_by_side([Texts(jsons.data, jsons.starts[kept], stops[kept])], int(kept.sum()))
 
 
 def _clipped(words: Iterable[str]) -> Tags:
@@ -197,15 +201,19 @@ def is_deleted(value: object) -> bool:
     raise unexpected("true or false as deleted", value)
 
 
-def _ids(draft: Draft, deleted: Flags, made_up_id: Place) -> list[str]:
+def _ids(draft: Draft, deleted: Flags, made_up_id: Place) -> Texts:
+    ids = draft.named or Texts.of(_all_ids(draft, deleted, made_up_id))
+    for row in ids.longer(MAX_ID_LENGTH):
+        draft.faults.setdefault(row, f"the id is longer than {MAX_ID_LENGTH} characters")
+    return ids
+
+
+def _all_ids(draft: Draft, deleted: Flags, made_up_id: Place) -> list[str]:
     ids = draft.ids or [""] * draft.size
     try:
         "".join(ids)  # The quickest proof that all are strings.
     except TypeError:
         ids = attempt(id_text, ids, draft.faults, "")
-    if max(map(len, ids), default=0) > MAX_ID_LENGTH:
-        for row in (row for row, id in enumerate(ids) if len(id) > MAX_ID_LENGTH):
-            draft.faults.setdefault(row, f"the id is longer than {MAX_ID_LENGTH} characters")
     if not all(ids):
         draft.has_own_ids = any(ids)
         _make_up_ids(ids, draft, deleted, made_up_id)
@@ -251,7 +259,7 @@ def _within_limits(tags: list[Tags], draft: Draft) -> TagSets:
 
 
 def _past_limits(sets: TagSets) -> bool:
-    return sets.spellings.any_longer(MAX_TAG_LENGTH) or bool(sets.lengths.max(initial=0) > MAX_TAGS)
+    return bool(sets.spellings.longer(MAX_TAG_LENGTH) or sets.lengths.max(initial=0) > MAX_TAGS)
 
 
 def _check_limits(tags: Tags) -> None:

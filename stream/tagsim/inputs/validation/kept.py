@@ -1,11 +1,30 @@
 """A document's kept fields, as one JSON object of limited size."""
 
+import re
+
 import msgspec
+import numpy as np
 
 from tagsim.inputs.limits import MAX_KEPT_BYTES
+from tagsim_core.texts import Texts
 
 _encode = msgspec.json.Encoder(enc_hook=str).encode
+_encode_usual = msgspec.json.Encoder(
+    enc_hook=lambda value: None if isinstance(value, ValueError) else str(value)
+).encode_lines
+_EMPTY_VALUE = re.compile(rb':(?:null|"")')
 _CUT = "…"
+
+
+def kept_jsons(rows: list[object]) -> Texts:
+    """The `kept_json` of each. Most rows need no more than encoding, which is done for all."""
+    jsons = Texts.split(_encode_usual(rows), b"\n")
+    unusual = np.frombuffer(jsons.data, np.uint8)[jsons.starts] != ord("{")
+    unusual |= (jsons.lengths > MAX_KEPT_BYTES) | (jsons.lengths == len("{}"))
+    empties = [match.start() for match in _EMPTY_VALUE.finditer(jsons.data)]
+    unusual[np.searchsorted(jsons.stops, empties)] = True
+    places = np.flatnonzero(unusual)
+    return jsons.replaced(places, Texts.of([kept_json(rows[at]) for at in places.tolist()]))
 
 
 def kept_json(fields: object) -> str:

@@ -8,7 +8,7 @@ import gzip
 import struct
 import zlib
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from io import BytesIO
 from typing import Any, NamedTuple, TypeAlias
 
@@ -22,6 +22,7 @@ from aiokafka.record.memory_records import MemoryRecords
 from cramjam import DecompressionError
 from numpy.typing import ArrayLike
 
+from tagsim.inputs.decoding.byte_strings import ByteStrings
 from tagsim.kafka.wire.protocol import NO_EPOCH
 from tagsim.kafka.wire.scanning import find_records, whole_records
 from tagsim_core.arrays import Ints
@@ -37,6 +38,7 @@ _PREFIX, _HEADER = struct.Struct(">qiib"), struct.Struct(">qiibIhiqqqhii")
 _UNCOUNTED, _UNSUMMED, _VERSION = 12, 21, 2
 _CODEC, _APPEND_TIME, _TRANSACTIONAL, _CONTROL = 0x07, 0x08, 0x10, 0x20
 _MIN_RECORD_BYTES = 7
+_NO_STRINGS = ByteStrings.of([])
 # Snappy has no streaming form here, but it expands data at most 22 times.
 _DECOMPRESSORS: dict[int, Callable[[bytes], Any]] = {
     0: BytesIO,
@@ -56,12 +58,6 @@ _UNREADABLE = (
 )
 
 
-class Clipped(bytes):
-    """The start of a key or value that was too large to hold."""
-
-    whole_size: int
-
-
 @dataclass(frozen=True)
 class Slice:
     """Consecutive records of one partition, in columns. There may be none."""
@@ -72,14 +68,16 @@ class Slice:
     size: int = 0
     """The bytes that were decompressed to make it."""
     offsets: Ints = field(default_factory=lambda: np.zeros(0, int))
-    keys: list[bytes | None] = field(default_factory=list)
-    values: list[bytes | None] = field(default_factory=list)
+    keys: ByteStrings = _NO_STRINGS
+    values: ByteStrings = _NO_STRINGS
     times: ArrayLike = ()
     """Each record's timestamp in milliseconds, or at most 0 if it has none."""
     sizes: ArrayLike = ()
     """About how many bytes each record holds."""
     headers: Callable[[], list[RawHeaders]] = list
     """Parses each record's headers."""
+    clipped: int = 0
+    """The bytes that were cut off the key and the value of a record that is alone here."""
 
 
 class _Batch(NamedTuple):
@@ -178,8 +176,9 @@ def _legacy(data: bytes) -> Iterator[Slice]:
 
 def _single(offset: int, epoch: int, time: int, key: bytes | None, value: bytes | None) -> Slice:
     size = len(key or b"") + len(value or b"")
+    keys, values = ByteStrings.of([key]), ByteStrings.of([value])
     return Slice(
-        offset + 1, epoch, size, np.array([offset]), [key], [value], [time], [size], lambda: [[]]
+        offset + 1, epoch, size, np.array([offset]), keys, values, [time], [size], lambda: [[]]
     )
 
 
@@ -219,16 +218,15 @@ def _oversized(batch: _Batch, read: _Read, left: int) -> Iterator[Slice]:
 
     take(1)  # The attributes, which are unused.
     time, offset = batch.time(_varint(take)), batch.base_offset + _varint(take)
-    fields: list[bytes | None] = []
+    fields, clipped = list[bytes | None](), 0
     for _ in ("key", "value"):
         kept = take(min(size, MAX_FIELD_BYTES)) if (size := _varint(take)) >= 0 else None
         if kept and size > len(kept):
-            kept = Clipped(kept)
-            kept.whole_size = size
+            clipped += size - len(kept)
             yield from skip(size - len(kept))
         fields.append(kept)
     yield from skip(left)
-    yield _single(min(offset, batch.end - 1), batch.epoch, time, *fields)
+    yield replace(_single(min(offset, batch.end - 1), batch.epoch, time, *fields), clipped=clipped)
 
 
 def _parse(pieces: list[tuple[_Batch, bytes]], start: int) -> Slice:
@@ -242,9 +240,8 @@ def _parse(pieces: list[tuple[_Batch, bytes]], start: int) -> Slice:
     if not count:
         return Slice(start, batches[0].epoch, len(data))
 
-    def column(row: int) -> list[bytes | None]:
-        bounds = zip(*table[row : row + 2, :count].tolist(), strict=True)
-        return [data[first:last] if first <= last else None for first, last in bounds]
+    def column(row: int) -> ByteStrings:
+        return ByteStrings(data, *table[row : row + 2, :count])
 
     lines = np.array([(b.time(0), b.time(1) - b.time(0)) for b in batches], float)
     first_times, per_delta = lines[table[1, :count]].T
