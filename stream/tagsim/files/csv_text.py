@@ -19,6 +19,7 @@ Column: TypeAlias = list[Any] | Texts | bytes
 
 # A negative number is no formula. Some spreadsheets trim spaces, or take the full-width signs.
 _is_formula = re.compile(r"[\t\r\n]|[\s\0]*(?!-\d+(?:\.\d+)?\Z)[=+\-@＝＋－＠]").match
+_IS_ALPHANUMERIC = np.array([bytes([byte]).isalnum() for byte in range(256)])
 _UNQUOTED = {int, float, bool, NoneType}
 
 
@@ -40,17 +41,20 @@ def as_text(value: object) -> str | None:
 
 
 def cells(column: list[Any]) -> Texts:
-    if set(map(type, column)) <= _UNQUOTED:
+    if (types := set(map(type, column))) == {str}:
+        return text_cells(Texts.of(column))
+    if types <= _UNQUOTED:
         return Texts.split(msgspec.json.Encoder().encode_lines(column).replace(b"null", b""), b"\n")
     return Texts.of(list(map(_cell, column)))
 
 
 def text_cells(texts: Texts) -> Texts:
-    """Like `cells`, but quick for texts that start with a letter or a digit, as most ids do."""
-    firsts = np.frombuffer(texts.data + b"0", np.uint8)[texts.starts].tobytes()
-    if firsts.isalnum() and b'"' not in texts.data:
-        return side_by_side([b'"', texts, b'"'], len(texts))
-    return cells(list(texts))
+    """Most texts start with a letter or a digit and hold no quote, and need only be quoted."""
+    quoted = side_by_side([b'"', texts, b'"'], len(texts))
+    data = np.frombuffer(quoted.data, np.uint8)
+    quotes = np.diff(np.flatnonzero(data == ord('"')).searchsorted(quoted.stops), prepend=0)
+    rows = np.flatnonzero((quotes > 2) | ~_IS_ALPHANUMERIC[data[quoted.starts + 1]])
+    return quoted.replaced(rows, Texts.of(list(map(_cell, texts.take(rows)))))
 
 
 def _cell(value: object) -> str:
