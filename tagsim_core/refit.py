@@ -24,7 +24,7 @@ from tagsim_core.embedding.smoothing import Earlier
 from tagsim_core.embedding.tag_stats import TagStats
 from tagsim_core.embedding.views import embed
 from tagsim_core.kernels.geometry import tally
-from tagsim_core.kernels.incidence import incidence
+from tagsim_core.kernels.incidence import incidence, without_empty_rows
 from tagsim_core.model import Model
 from tagsim_core.options import Options
 from tagsim_core.words import Words
@@ -102,7 +102,7 @@ def _fitted(evidence: Evidence, fixed: Ints) -> tuple[Model, _Placed | None]:
     placed = np.flatnonzero(np.diff(documents.indptr))
     if not len(placed):
         return _emptied(evidence), None
-    documents, weights = documents[placed], sample.weights[placed]
+    documents, weights = without_empty_rows(documents), sample.weights[placed]
     points = space.points(documents.indices, documents.indptr)
     points = space.with_words(points, sample.words and sample.words.take(placed))
     cloud = WeightedPoints.of(points, weights, options.metric)
@@ -130,7 +130,7 @@ def _fitted(evidence: Evidence, fixed: Ints) -> tuple[Model, _Placed | None]:
         max_unknown=np.inf if space.projection else _max_unknown(evidence, rows),
         ids=lineage.ids,
         centres=centres,
-        masses=cloud.totals(lineage.rows)[1],
+        masses=tally(lineage.rows, len(centres), weights),
         labels=[""] * len(centres),
         profiles=[[] for _ in centres],
         successors=lineage.successors,

@@ -81,10 +81,11 @@ class _Search:
     def misfits(self, groups: Ints) -> Flags:
         if groups.max() < 0:
             return groups < 0
-        points, centres, bar = self._cloud.points, self._cloud.centres(groups), self._tuning.misfit
+        points, centres = self._cloud.points, self._cloud.centres(groups)
+        bars = self._tuning.misfit * self._cloud.lengths
         # Only a point that is far from its own centre can be far from all.
-        far: Flags = products(points, unit(centres), groups) <= bar * np.sqrt(self._cloud.squares)
-        far[far] = nearest(points[far], centres, "cosine")[1] < bar
+        far: Flags = products(points, unit(centres), groups) <= bars
+        far[far] = nearest(points[far], centres, "cosine")[1] < bars[far]
         return far
 
     def with_newcomers(self, groups: Ints, candidates: Flags, limit: int) -> Ints:

@@ -7,8 +7,8 @@ from typing import Self
 import numpy as np
 
 from tagsim_core.arrays import Floats, Ints
-from tagsim_core.kernels.geometry import TINY, lengths, nearest, tally, unit
-from tagsim_core.kernels.sums import group_sums, products
+from tagsim_core.kernels.geometry import TINY, lengths, nearest, tally
+from tagsim_core.kernels.sums import group_sums, make_unit, products
 
 # Lloyd's rounds stop once fewer than this share of the points move.
 SETTLED = 0.005
@@ -30,7 +30,8 @@ class WeightedPoints:
 
     @classmethod
     def of(cls, points: Floats, weights: Floats, metric: str) -> Self:
-        return cls(unit(points) if metric == "cosine" else points, weights, metric)
+        """It takes the points over, and may change them."""
+        return cls(make_unit(points) if metric == "cosine" else points, weights, metric)
 
     def __len__(self) -> int:
         return len(self.points)
@@ -39,6 +40,10 @@ class WeightedPoints:
     def squares(self) -> Floats:
         squares: Floats = np.vecdot(self.points, self.points)
         return squares
+
+    @cached_property
+    def lengths(self) -> Floats:
+        return np.maximum(np.sqrt(self.squares), TINY)
 
     def totals(self, groups: Ints, count: int | None = None) -> tuple[Floats, Floats]:
         """Each group's weighted sum of points, and its weight."""
@@ -90,12 +95,12 @@ def compact(groups: Ints) -> Ints:
     return numbers[groups + 1]
 
 
-def settled(cloud: WeightedPoints, groups: Ints, rounds: int, min_cosine: float = -1) -> Ints:
+def settled(cloud: WeightedPoints, groups: Ints, rounds: int, min_cosine: float = -np.inf) -> Ints:
     """Lloyd's algorithm. A point below `min_cosine` with its nearest centre joins no group."""
     groups = compact(groups)
     for _ in range(rounds if groups.max() >= 0 else 0):
-        moved, cosines = nearest(cloud.points, cloud.centres(groups), cloud.metric)
-        moved[cosines < min_cosine] = -1
+        moved, along = nearest(cloud.points, cloud.centres(groups), cloud.metric)
+        moved[along < min_cosine * cloud.lengths] = -1
         share, groups = np.mean(moved != groups), compact(moved)
         if share < SETTLED or groups.max() < 0:
             break
@@ -110,11 +115,13 @@ def seeded(cloud: WeightedPoints, k: int, random: np.random.Generator) -> Ints:
         chosen, weights = random.choice(chosen, size, p=weights / weights.sum()), np.ones(size)
     points, squares = cloud.points[chosen], cloud.squares[chosen]
     seeds: list[int] = []
+    # BLAS would otherwise copy all the points for each seed.
+    doubled, rounding = np.multiply(points.T, 2, order="C"), SAME * squares
     distances = np.full(len(points), 4 * squares.max())
     while len(seeds) < k and (cumulative := np.cumsum(weights * distances))[-1] > 0:
         trials = np.searchsorted(cumulative, (1 - random.random(SEEDING_TRIALS)) * cumulative[-1])
-        after = squares + squares[trials, None] - 2 * points[trials] @ points.T
-        after = np.minimum(np.where(after > SAME * squares, after, 0), distances)
+        after = squares + squares[trials, None] - points[trials] @ doubled
+        after = np.minimum(after * (after > rounding), distances)
         best = (after @ weights).argmin()
         seeds.append(trials[best])
         distances = after[best]
@@ -133,9 +140,10 @@ def halved(cloud: WeightedPoints, groups: Ints, random: np.random.Generator) -> 
     distances = np.maximum(cloud.squares - 2 * along + lengths(first)[groups] ** 2, 0)
     # Pick one member of each group, with a chance in proportion to its weight and distance.
     priorities = cloud.weights * distances / random.exponential(size=len(cloud))
-    order = np.flatnonzero(inside)[np.argsort(priorities[inside])]
-    far = np.zeros(count, int)
-    far[groups[order]] = order
+    highest, far = np.zeros(count + 1), np.zeros(count, int)
+    np.maximum.at(highest, groups, priorities)
+    picked = np.flatnonzero((priorities == highest[groups]) & inside)
+    far[groups[picked]] = picked
     # From nearer the centre, the second half starts with more than that one member.
     second = first + (cloud.points[far] - first) / 4
     for _ in range(HALVING_ROUNDS):

@@ -3,7 +3,7 @@
 from collections.abc import Container, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
-from itertools import accumulate, chain, count, islice
+from itertools import accumulate, chain, count, filterfalse, islice
 from typing import TypeAlias
 
 from tagsim_core.arrays import Floats
@@ -106,7 +106,7 @@ class Candidates:
 
     def extended(self, chosen: list[str]) -> Iterable[str]:
         """These, and then the other tags, without two spellings of one thing."""
-        return distinct([*chosen, *sorted(self.tags, key=is_filler)])
+        return distinct(chain(chosen, filterfalse(is_filler, self.tags), self.tags))
 
     @cached_property
     def _held(self) -> list[float]:

@@ -28,8 +28,9 @@ def trace(
     previous: Clusters, before: Ints, after: Ints, weights: Floats, tuning: Stability
 ) -> Lineage:
     """`before` holds rows of the previous model, `after` new groups, and both -1 for none."""
-    shared = np.zeros((len(previous.ids) + 1, after.max(initial=-1) + 2))
-    np.add.at(shared, (before, after), weights)
+    height, width = len(previous.ids) + 1, after.max(initial=-1) + 2
+    cells = np.ravel_multi_index((before, after), (height, width), mode="wrap")
+    shared = np.bincount(cells, weights, height * width).reshape(height, width)
     went = (shared / np.maximum(shared.sum(axis=1, keepdims=True), 1e-30))[:-1, :-1]
     came = (shared / np.maximum(shared.sum(axis=0), 1e-30))[:-1, :-1]
 

@@ -54,9 +54,8 @@ def named(
 
 def _told_apart(tags: list[str], description: Description, taken: set[frozenset[str]]) -> list[str]:
     """With further tags for as long as another cluster has the same ones."""
-    for tag in islice(description.candidates.extended(tags), len(tags), None):
-        if _key(tags) not in taken:
-            break
+    further = islice(description.candidates.extended(tags), len(tags), None)
+    while _key(tags) in taken and (tag := next(further, None)) is not None:
         tags = [*tags, tag]
     return tags
 

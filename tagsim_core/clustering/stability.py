@@ -8,7 +8,7 @@ import numpy as np
 
 from tagsim_core.arrays import Floats, Ints
 from tagsim_core.clustering.kmeans import WeightedPoints
-from tagsim_core.kernels.geometry import lengths, nearest, tally, unit
+from tagsim_core.kernels.geometry import nearest, row_maxima, tally, unit
 from tagsim_core.kernels.sums import group_sums
 from tagsim_core.tuning import Stability
 
@@ -25,15 +25,15 @@ def held_centres(cloud: WeightedPoints, centres: Floats, homes: Ints, tuning: St
         return centres
     cosines = cloud.points @ unit(centres).T
     if cloud.metric == "cosine":
-        best = cosines.argmax(axis=1)
+        best = row_maxima(cosines)[0]
     else:
         best = nearest(cloud.points, centres, cloud.metric)[0]
-        cosines /= lengths(cloud.points)[:, None]
+        cosines /= cloud.lengths[:, None]
     each = np.arange(len(cloud))
     stays = (homes >= 0) & (sizes[best] > 0) & (cosines[each, homes] > cosines[each, best] - margin)
     wanted = np.where(stays, homes, best)
     own, cosines[each, wanted] = cosines[each, wanted], -np.inf
-    contested = cosines[each, cosines.argmax(axis=1)] > own - margin / 2
+    contested = row_maxima(cosines)[1] > own - margin / 2
     points, wanted, found = cloud.points[contested], wanted[contested], best[contested]
     inertia = np.maximum(tally(best, count), tuning.min_inertia)[:, None]
     best_centres, fewest = centres, np.count_nonzero(found != wanted)

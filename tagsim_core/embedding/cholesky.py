@@ -2,9 +2,9 @@
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.linalg import get_lapack_funcs
 
-from tagsim_core.arrays import Floats, Ints
+from tagsim_core.arrays import Floats
+from tagsim_core.kernels.jit import kernel
 
 # A pivot that is zero in exact arithmetic comes out as rounding error of either sign.
 VANISHED = 1e-9
@@ -38,8 +38,34 @@ def modified_cholesky(matrix: ArrayLike, tolerance: float = VANISHED) -> Floats:
     return factor
 
 
-def pivoted_cholesky(matrix: Floats, tolerance: float) -> tuple[Ints, Floats]:
-    """The same, taking the largest pivot first: the rows that stay, and their factor."""
-    (pstrf,) = get_lapack_funcs(("pstrf",), (matrix,))
-    factor, order, rank, _ = pstrf(matrix, tol=tolerance, lower=True)
-    return order[:rank] - 1, np.tril(factor[:rank, :rank])
+def inverse_factor(matrix: Floats, tolerance: float) -> Floats:
+    """W with W' matrix W = I, from the same factor L when the largest pivot is taken first.
+
+    W is the inverse of L'. It has a column for each pivot above `tolerance` times the largest.
+    """
+    count, pivots = len(matrix), matrix.diagonal().copy()
+    rows = np.empty((count, 2 * count))
+    rank = _eliminate(np.hstack([matrix, np.eye(count)]), pivots, tolerance * pivots.max(), rows)
+    return rows[:rank, count:].T
+
+
+@kernel
+def _eliminate(given: Floats, pivots: Floats, least: float, rows: Floats) -> int:
+    """The steps that turn a matrix into L' turn an identity beside it into the inverse of L."""
+    for rank in range(len(rows)):
+        chosen = 0
+        for other in range(len(pivots)):
+            if pivots[other] > pivots[chosen]:
+                chosen = other
+        if pivots[chosen] <= least:
+            return rank
+        row, scale = rows[rank], 1 / np.sqrt(pivots[chosen])
+        for i in range(len(row)):
+            row[i] = scale * given[chosen, i]
+        for earlier in range(rank):
+            share = scale * rows[earlier, chosen]
+            for i in range(len(row)):
+                row[i] -= share * rows[earlier, i]
+        for other in range(len(pivots)):
+            pivots[other] -= row[other] * row[other]
+    return len(rows)

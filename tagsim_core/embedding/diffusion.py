@@ -5,12 +5,11 @@ neighbours are similar. N^p is close to low rank, so only a sketch of it is ever
 """
 
 import numpy as np
-from scipy.linalg import solve_triangular
 from scipy.sparse import csr_array
 
 from tagsim_core.arrays import Floats
 from tagsim_core.corpus.counts import FADED, jaccard_of
-from tagsim_core.embedding.cholesky import pivoted_cholesky
+from tagsim_core.embedding.cholesky import inverse_factor
 from tagsim_core.kernels.geometry import TINY
 from tagsim_core.kernels.pair_matrix import between
 from tagsim_core.kernels.sums import product
@@ -57,10 +56,8 @@ def factored(walk: csr_array, sketch: Floats) -> Floats:
     """
     halfway = product(walk, product(walk, sketch))
     precise = halfway.astype(np.float64)
-    block = precise.T @ precise
-    kept, factor = pivoted_cholesky(block, MIN_PIVOT * block.diagonal().max())
-    solver = solve_triangular(factor, np.eye(len(kept)), lower=True, check_finite=False)
-    return product(walk, product(walk, precise.take(kept, axis=1) @ solver.T))
+    solver = inverse_factor(precise.T @ precise, MIN_PIVOT).astype(np.float32)
+    return product(walk, product(walk, halfway @ solver))
 
 
 def spread(factor: Floats, directions: float, powers: Floats, min_leading: float) -> Floats:

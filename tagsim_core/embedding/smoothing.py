@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-from scipy.sparse import csr_array
 
 from tagsim_core.arrays import Flags, Floats, Ints, found_at, looked_up
 from tagsim_core.corpus.counts import FADED, FrozenCounts, Pairs, jaccard
@@ -13,9 +12,10 @@ from tagsim_core.embedding.diffusion import factored, normalised, spread
 from tagsim_core.embedding.space import MAX_NUMBERS, TagSpace, room_for_tags
 from tagsim_core.embedding.tag_stats import TagStats
 from tagsim_core.kernels import hashing
-from tagsim_core.kernels.geometry import lengths, unit
+from tagsim_core.kernels.geometry import lengths
+from tagsim_core.kernels.incidence import without_empty_rows
 from tagsim_core.kernels.pair_matrix import among
-from tagsim_core.kernels.sums import blank_vectors, product
+from tagsim_core.kernels.sums import blank_vectors, make_unit, product
 from tagsim_core.options import Options
 from tagsim_core.tuning import Smoothing
 
@@ -83,7 +83,7 @@ def smoothed_vectors(
         core = _core(ranked[weights[ranked] > 0], counts.tags, earlier.top_tags, tuning)
         vectors, rank = _implicit_vectors(counts, stats, core, options)
         pivots = min(tuning.rank, len(core))
-    vectors, previous = unit(vectors), earlier.space.vectors
+    vectors, previous = make_unit(np.ascontiguousarray(vectors)), earlier.space.vectors
     if (turn := rotation(vectors, previous, earlier.rows[core])) is not None:
         blend(vectors, previous, earlier.rows[core], turn, earlier.memory[0])
     tags, vectors = _extended(core, vectors, ranked, pairs, weights > 0)
@@ -147,7 +147,7 @@ def blend(vectors: Floats, previous: Floats, rows: Ints, turn: Floats, memory: f
         turned = previous[old] @ (turn * np.float32(memory / (1 - memory)))
         turned[old < 0] = 0
         part += turned
-        part /= lengths(part)[:, None]
+        make_unit(part)
 
 
 def _extended(
@@ -164,10 +164,8 @@ def _extended(
         if not len(waiting):
             break
         links = pairs.between(waiting, np.where(weighted[tags], tags, -1))
-        linked = np.diff(links.indptr) > 0
-        bounds = links.indptr[np.append(linked, True)]
-        links = csr_array((links.data, links.indices, bounds), (len(bounds) - 1, placed))
-        sums = product(links, result[:placed], result[placed : placed + links.shape[0]])
-        sums /= lengths(sums)[:, None]
-        tags, placed = np.concatenate([tags, waiting[linked]]), placed + len(sums)
+        linked = waiting[np.diff(links.indptr) > 0]
+        sums = result[placed : placed + len(linked)]
+        make_unit(product(without_empty_rows(links), result[:placed], sums))
+        tags, placed = np.concatenate([tags, linked]), placed + len(linked)
     return tags, result[:placed]

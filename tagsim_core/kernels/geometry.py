@@ -20,44 +20,53 @@ def unit(points: Floats) -> Floats:
 
 
 def nearest(points: Floats, centres: Floats, metric: str) -> tuple[Ints, Floats]:
-    """Each point's nearest centre, and the cosine between the two."""
-    spans = lengths(centres)
-    if metric == "cosine":
-        scores = points @ (centres / spans[:, None]).T
-        best = scores.argmax(axis=1)
-        along = scores[np.arange(len(points)), best]
-    else:
-        products = points @ centres.T
-        best = (products - spans**2 / 2).argmax(axis=1)
-        along = products[np.arange(len(points)), best] / spans[best]
-    return best, np.minimum(along / lengths(points), 1)
+    """Each point's nearest centre, and how far the point reaches along that."""
+    return _compared(points, centres, metric)[1:]
 
 
 def nearest_two(
     points: Floats, centres: Floats, metric: str, owners: Ints | None = None
 ) -> tuple[Ints, Floats, Floats]:
-    """As `nearest`, and then the best cosine with any other centre, or 0 if that is more.
+    """Each point's nearest centre, its cosine with that, and the best with another, or 0.
 
     With `owners`, the other centre has another owner.
     """
-    spans, each = lengths(centres), np.arange(len(points))
-    along = points @ (centres / spans[:, None]).T
-    best = (along if metric == "cosine" else along * spans - spans**2 / 2).argmax(axis=1)
-    first, second = along[each, best], np.empty(len(points), np.float32)
-    along[(each, best) if owners is None else owners[best, None] == owners] = 0
-    _row_maxima(along.astype(np.float32, copy=False).view(np.int32), second.view(np.int32))
+    along, best, first = _compared(points, centres, metric)
+    along[(np.arange(len(best)), best) if owners is None else owners[best, None] == owners] = 0
     sizes = lengths(points)
-    return best, np.minimum(first / sizes, 1), np.minimum(second / sizes, 1)
+    return best, np.minimum(first / sizes, 1), np.minimum(row_maxima(along)[1] / sizes, 1)
+
+
+def _compared(points: Floats, centres: Floats, metric: str) -> tuple[Floats, Ints, Floats]:
+    """How far each point reaches along each centre, and then what `nearest` gives."""
+    spans = lengths(centres)
+    along = points @ (centres / spans[:, None]).T
+    if metric == "cosine":
+        return along, *row_maxima(along)
+    best = row_maxima(along * spans - spans**2 / 2)[0]
+    return along, best, along[np.arange(len(best)), best]
+
+
+def row_maxima(numbers: Floats) -> tuple[Ints, Floats]:
+    """The first place of each row's largest number, and that. NumPy is slow on short rows."""
+    places, maxima = np.empty(len(numbers), np.intp), np.empty(len(numbers), np.float32)
+    _row_maxima(
+        numbers.astype(np.float32, copy=False).view(np.int32), places, maxima.view(np.int32)
+    )
+    return places, maxima
 
 
 @kernel
-def _row_maxima(numbers: Ints, maxima: Ints) -> None:
-    """At least 0. Positive floats sort as their bits do, and integers compare several at once."""
-    for row in range(len(numbers)):
-        most = np.int32(0)
-        for column in range(numbers.shape[1]):
-            most = max(most, numbers[row, column])
-        maxima[row] = most
+def _row_maxima(bits: Ints, places: Ints, maxima: Ints) -> None:
+    """Integers are compared several at once, so each number and its place are made into one."""
+    for row in range(len(bits)):
+        most = np.int64(-(2**63))
+        for column in range(bits.shape[1]):
+            # Floats sort as their bits do, once those of the negative ones are flipped.
+            number = bits[row, column]
+            most = max(most, ((number ^ (number >> 31 & 0x7FFFFFFF)) << 32) - column)
+        places[row] = -most & 0xFFFFFFFF
+        maxima[row] = bits[row, places[row]]
 
 
 def tally(groups: Ints, count: int, weights: Floats | None = None) -> Floats:

@@ -18,6 +18,11 @@ def incidence(tags: Ints, bounds: Ints, width: int) -> csr_array:
     return csr_array((ones, tags[: bounds[-1]], bounds), (len(bounds) - 1, width))
 
 
+def without_empty_rows(matrix: csr_array) -> csr_array:
+    bounds = matrix.indptr[np.append(np.diff(matrix.indptr) > 0, True)]
+    return csr_array((matrix.data, matrix.indices, bounds), (len(bounds) - 1, matrix.shape[1]))
+
+
 def runs(tags: Ints, bounds: Ints, rows: Ints, longest: int | Ints = 2**30) -> tuple[Ints, Ints]:
     """The tags and bounds of these rows alone, each cut to its first `longest`."""
     packed = boundaries(np.minimum(bounds[rows + 1] - bounds[rows], longest))

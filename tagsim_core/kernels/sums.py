@@ -53,6 +53,12 @@ def products(points: Floats, vectors: Floats, groups: Ints) -> Floats:
     return found
 
 
+def make_unit(vectors: Floats) -> Floats:
+    """As `geometry.unit`, but in place and in one pass. They must be of single precision."""
+    _make_unit(vectors)
+    return vectors
+
+
 def _single(numbers: Floats) -> Floats:
     return np.ascontiguousarray(numbers, np.float32)
 
@@ -105,3 +111,15 @@ def _products(points: Floats, vectors: Floats, groups: Ints, found: Floats) -> N
             for i in range(points.shape[1]):
                 total += points[row, i] * vectors[group, i]
             found[row] = total
+
+
+@reordering_kernel
+def _make_unit(vectors: Floats) -> None:
+    for row in range(len(vectors)):
+        square = np.float32(0)
+        for i in range(vectors.shape[1]):
+            square += vectors[row, i] * vectors[row, i]
+        if square > 0:
+            scale = np.float32(1) / np.sqrt(square)
+            for i in range(vectors.shape[1]):
+                vectors[row, i] *= scale

@@ -74,7 +74,7 @@ def test_the_examples_in_the_library_page():
 
 @pytest.mark.parametrize(
     ("module", "slow"),
-    [("options", {"numpy"}), ("estimator", {"river", "sklearn", "scipy.stats", "scipy.optimize"})],
+    [("options", {"numpy"}), ("estimator", {"river", "sklearn", "scipy.stats", "scipy.linalg"})],
 )
 def test_slow_imports_are_left_out(module, slow):
     code = f"import sys, tagsim_core.{module}; print(*sys.modules)"

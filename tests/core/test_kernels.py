@@ -11,10 +11,11 @@ from scipy.sparse import csr_array
 
 from tagsim_core.clustering.split_test import significance, tag_cosines
 from tagsim_core.kernels import pair_matrix
+from tagsim_core.kernels.geometry import row_maxima, unit
 from tagsim_core.kernels.group_tags import GroupTags
 from tagsim_core.kernels.incidence import incidence, runs
 from tagsim_core.kernels.string_table import StringTable
-from tagsim_core.kernels.sums import group_sums, product, products
+from tagsim_core.kernels.sums import group_sums, make_unit, product, products
 from tagsim_core.texts import Texts
 
 seeds = pytest.mark.parametrize("seed", range(5))
@@ -59,6 +60,17 @@ def test_sums_are_matrix_products(seed):
     assert group_sums(vectors, groups, weights, 5) == pytest.approx(members @ vectors, abs=1e-5)
     own = np.vecdot(vectors, vectors[groups]) * (groups >= 0)
     assert products(vectors, vectors, groups) == pytest.approx(own, abs=1e-4)
+    vectors[0] = 0
+    assert make_unit(vectors.astype(np.float32)) == pytest.approx(unit(vectors), abs=1e-6)
+
+
+@pytest.mark.parametrize("width", [1, 3, 50, 300])
+def test_a_rows_maximum_is_the_first_even_if_it_is_negative(width):
+    rng = np.random.default_rng(width)
+    numbers = (rng.integers(20, size=(60, width)) - np.arange(60)[:, None]) / 4
+    places, maxima = row_maxima(numbers)
+    assert places.tolist() == numbers.argmax(axis=1).tolist()
+    assert maxima.tolist() == numbers.max(axis=1).tolist()
 
 
 @seeds

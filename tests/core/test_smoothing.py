@@ -3,6 +3,7 @@ import pytest
 from scipy.sparse import csr_array
 
 from tagsim_core import modified_cholesky
+from tagsim_core.embedding.cholesky import inverse_factor
 from tagsim_core.embedding.diffusion import factored
 from tagsim_core.embedding.smoothing import paper_vectors
 from tagsim_core.kernels.geometry import unit
@@ -111,3 +112,10 @@ def test_spellings_of_one_event_are_related_and_share_a_cluster():
     assert cosine(stream.model, "sotu", "t0.0") < 0.1
     (cluster,) = set(stream.predict([[name] for name in names]))
     assert cluster >= 0
+
+
+@pytest.mark.parametrize(("kind", "rank"), [("definite", 90), ("singular", 87)])
+def test_the_inverse_factor_has_a_column_for_each_pivot(kind, rank):
+    matrix = jaccard_matrix(kind)
+    inverse = inverse_factor(matrix, 1e-10)
+    np.testing.assert_allclose(inverse.T @ matrix @ inverse, np.eye(rank), atol=1e-9)
