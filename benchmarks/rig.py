@@ -32,6 +32,12 @@ def cpu_seconds(process):
     return sum(psutil.Process(process.process.pid).cpu_times()[:2])
 
 
+def loop_seconds(process):
+    """The CPU time of its main thread, which runs the event loop."""
+    pid = process.process.pid
+    return next(sum(thread[1:]) for thread in psutil.Process(pid).threads() if thread.id == pid)
+
+
 def megabytes(process):
     return psutil.Process(process.process.pid).memory_info().rss // 2**20
 

@@ -5,14 +5,17 @@ import json
 import random
 import time
 
+import numpy as np
 from sklearn.metrics import adjusted_mutual_info_score
 
 from benchmarks import workload
-from benchmarks.rig import Rig, cpu_seconds, wait_for_output, withheld
+from benchmarks.rig import Rig, cpu_seconds, loop_seconds, wait_for_output, withheld
 from tests.support.kafka import Stream
 from tests.support.processes import eventually
 
 PARTITIONS = 12
+# A cold start's many refits are no part of a running service's cost.
+WARM_UP = 500_000
 
 
 def group(rig, broker, size, *flags):
@@ -26,18 +29,34 @@ def group(rig, broker, size, *flags):
 
 
 def cost(broker, corpus, count, size):
-    """Each worker's CPU over the stream's documents, and a follower's over its own."""
+    """With the defaults: the learner's CPU over the stream's documents, a follower's over its own.
+
+    The learner's loop is given apart, since that one thread is the ceiling.
+    """
+
+    def spent():
+        return np.array([(cpu_seconds(one), loop_seconds(one)) for one in workers])
+
+    def feed(count, total, prefix):
+        with withheld(stream, workload.records(corpus, count, prefix=prefix)):
+            before = spent(), taken()
+        wait_for_output(stream, total)
+        eventually(lambda: workers[0].get("/api/status")["documents"] == total)
+        return (spent() - before[0]) * 1e6, taken() - before[1]
+
+    def taken():
+        return np.array([worker.metric("tagsim_documents_total") for worker in workers])
+
     with Rig() as rig:
-        stream, workers = group(rig, broker, size, "--k", 50)
-        with withheld(stream, workload.records(corpus, count)):
-            before = list(map(cpu_seconds, workers))
-        wait_for_output(stream, count)
-        eventually(lambda: workers[0].get("/api/status")["documents"] == count)
-        spent = [cpu_seconds(worker) - cpu for worker, cpu in zip(workers, before, strict=True)]
-        followed = sum(worker.metric("tagsim_documents_total") for worker in workers[1:])
+        stream, workers = group(rig, broker, size)
+        feed(WARM_UP, WARM_UP, "warm")
+        micros, own = feed(count, WARM_UP + count, "d")
+    whole, loop = (micros[0] / count).round(2).tolist()
     return {
-        "learner_us_per_stream_document": round(spent[0] / count * 1e6, 2),
-        "follower_us_per_own_document": followed and round(sum(spent[1:]) / followed * 1e6, 2),
+        "learner_own_share": round(own[0] / count, 2),
+        "learner_us_per_stream_document": whole,
+        "learner_loop_us_per_stream_document": loop,
+        "follower_us_per_own_document": size > 1 and round(micros[1:, 0].sum() / own[1:].sum(), 2),
     }
 
 
@@ -68,6 +87,7 @@ def quality(broker, documents, size, seed):
 def main():
     parser = workload.parser(__doc__, documents=2_000_000)
     parser.add_argument("--parts", nargs="+", default=["cost", "failover", "quality"])
+    parser.add_argument("--workers", type=int, nargs="+", default=[1, 2, 4])
     arguments = parser.parse_args()
     with Rig() as rig:
         broker = rig.broker()
@@ -75,7 +95,7 @@ def main():
             result = {"corpus": workload.name_of(corpus)}
             if "cost" in arguments.parts:
                 result["cost"] = {
-                    n: cost(broker, corpus, arguments.documents, n) for n in (1, 2, 4)
+                    n: cost(broker, corpus, arguments.documents, n) for n in arguments.workers
                 }
             if "failover" in arguments.parts:
                 result["failover_seconds"] = failover(broker, corpus)
