@@ -58,7 +58,8 @@ class Learner:
     _online: OnlineModel
     _assigned_at: float
     _predicted: Ints
-    _predicted_under: tuple[int, int, int] | None = None
+    _predicted_under: tuple[int, int] | None = None
+    _predicted_among = 0
 
     def __init__(
         self, options: Options, corpus: Corpus | None = None, model: Model | None = None
@@ -230,10 +231,15 @@ class Learner:
 
     def clusters_now(self, rows: Ints) -> Ints:
         """What `predict` gives these rows' first tags, as it first did under these clusters."""
-        under = self.model.number, len(self.model.successors), self.corpus.compactions
+        under, issued = (self.model.number, self.corpus.compactions), len(self.model.successors)
         if self._predicted_under != under:
             self._predicted_under, self._predicted = under, np.zeros(0, np.int32)
         self._predicted = padded(self._predicted, len(self.corpus.table), _UNKNOWN)
+        # A new cluster can take only the documents that hold one of its tags.
+        young = [one for one in self.model.clusters.young if one.cluster >= self._predicted_among]
+        if tags := [tag for one in young for tag in one.tags]:
+            self._predicted[self.corpus.ruled.holding(tags)[0]] = _UNKNOWN
+        self._predicted_among = issued
         if len(unknown := rows[self._predicted[rows] == _UNKNOWN]):
             self._predicted[unknown] = self.predict(self.tags_of(unknown, 64)).clusters
         return self._predicted[rows]

@@ -15,7 +15,8 @@ _ENDINGS = re.compile(r"(?<=\w[sxzio])e$|(?<=[cs]h)e$|(?<=\w\wu)se$")
 _FINAL_Y = re.compile(r"(?<=\w[^aeiou])y$")
 
 
-@lru_cache(maxsize=4096)
+# Room for the top terms of all stories, which are labelled again and again.
+@lru_cache(maxsize=2**14)
 def variant_key(tag: str) -> str:
     """Equal for tags that differ only in case, separators or an English plural.
 

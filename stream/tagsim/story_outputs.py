@@ -1,14 +1,17 @@
 """The records that tagsim emits about stories."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Iterator
+from dataclasses import dataclass
 from datetime import datetime
-from math import isfinite
-from typing import Literal
+from itertools import starmap
+from math import inf, isfinite
+from typing import Any, Literal
 
 import msgspec
 import numpy as np
 
 from tagsim.outputs import utc
+from tagsim_core.arrays import Ints
 from tagsim_core.queries.stories import Story, StoryList
 from tagsim_core.queries.summary import WeightedTag
 
@@ -37,9 +40,8 @@ class StoryUpdate(msgspec.Struct, omit_defaults=True):
     into: int | None = None
 
 
-def dated_story(stories: StoryList, row: int) -> DatedStory:
-    first, last = (utc(time) if isfinite(time) else None for time in stories.times[row].tolist())
-    return DatedStory(**vars(stories.story(row)), first_time=first, last_time=last)
+def dated_stories(stories: StoryList, rows: Ints) -> list[DatedStory]:
+    return list(starmap(DatedStory, _dated_fields(stories, rows)))
 
 
 def story_updates(before: StoryList, after: StoryList, time: float) -> list[StoryUpdate]:
@@ -49,16 +51,21 @@ def story_updates(before: StoryList, after: StoryList, time: float) -> list[Stor
     """
     announced = {int(before.ids[row]): row for row in np.flatnonzero(before.listed).tolist()}
 
-    def update(event: StoryEvent, row: int) -> StoryUpdate:
-        return StoryUpdate(event, **vars(dated_story(after, row)), time=utc(time))
+    now = utc(time)
+
+    def updates(event: StoryEvent, rows: Ints) -> list[StoryUpdate]:
+        told = ((event, *fields, now) for fields in _dated_fields(after, rows))
+        return list(starmap(StoryUpdate, told))
 
     def last_update(id: int, into: int | None) -> StoryUpdate:
         # Without tags, since a compacted topic keeps it, and its documents may have been deleted.
-        last = DatedStory(id, "", 0, 1.0, None, [], None, None)
-        if id in announced:
-            last = dated_story(before, announced[id])
-        fields = vars(replace(last, label="", tags=[], trend=1.0))
-        return StoryUpdate("merged" if into else "ended", **fields, time=utc(time), into=into)
+        size, cluster, times = 0, -1, [inf, inf]
+        if (row := announced.get(id)) is not None:
+            size, cluster = int(before.sizes[row]), int(before.clusters[row])
+            times = before.times[row].tolist()
+        event: StoryEvent = "merged" if into else "ended"
+        home, (first, last) = cluster if cluster >= 0 else None, map(_date, times)
+        return StoryUpdate(event, id, "", size, 1.0, home, [], first, last, now, into)
 
     created, updated = after.changed(before)
     # By id and not by count, since a recovery does not repeat the merge of a story that it has
@@ -69,7 +76,17 @@ def story_updates(before: StoryList, after: StoryList, time: float) -> list[Stor
     merges = dict(zip(after.merged[new].tolist(), after.into[new].tolist(), strict=True))
     ended = sorted(announced.keys() - merges.keys() - set(after.ids.tolist()))
     return [
-        *(update("created", row) for row in created),
+        *updates("created", created),
         *(last_update(id, merges.get(id)) for id in [*merges, *ended]),
-        *(update("updated", row) for row in updated),
+        *updates("updated", updated),
     ]
+
+
+def _dated_fields(stories: StoryList, rows: Ints) -> Iterator[tuple[Any, ...]]:
+    times = stories.times[rows].tolist()
+    for fields, (first, last) in zip(stories.fields(rows), times, strict=True):
+        yield *fields, _date(first), _date(last)
+
+
+def _date(time: float) -> datetime | None:
+    return utc(time) if isfinite(time) else None

@@ -1,6 +1,6 @@
 """A corpus as it reads under aliases and ignored tags."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import TYPE_CHECKING, NamedTuple
 from weakref import proxy
@@ -12,6 +12,7 @@ from tagsim_core.arrays import Flags, Floats, Ints, entry_rows, looked_up, padde
 from tagsim_core.corpus.counts import FADED, Pairs
 from tagsim_core.corpus.vocabulary import Vocabulary
 from tagsim_core.kernels.incidence import incidence
+from tagsim_core.kernels.nearest import places_of
 from tagsim_core.rules import TagRules
 
 if TYPE_CHECKING:
@@ -77,9 +78,21 @@ class Ruled:
         documents = incidence(looked_up(self._into, tags), bounds, len(self._into))
         return documents.indices, documents.indptr
 
-    def read_as(self, targets: Ints) -> Ints:
-        """All tags that are read as one of these."""
-        return np.flatnonzero(np.isin(self._into, targets)) if self.update() else targets
+    def holding(self, tags: Sequence[str]) -> tuple[Ints, Ints]:
+        """Row and tag id, for each live row of the table that holds one of these or an alias."""
+        table, wanted = self._corpus.table, self._corpus.vocabulary.find(tags)
+        column, wanted = table.tag_column, wanted[wanted >= 0]
+        if ruled := self.update():
+            wanted = np.flatnonzero(np.isin(self._into, wanted))
+        places = places_of(column.items[: column.count_from(0)], wanted)
+        rows = rows_of(places, column.bounds[: column.length + 1])
+        rows, held = rows[table.live[rows]], column.items[places[table.live[rows]]]
+        if not ruled:
+            return rows, held
+        # Each row's part of the places is read through the rules, which drops a second spelling.
+        rows, starts = np.unique(rows, return_index=True)
+        held, bounds = self.tags(held, np.append(starts, len(held)))
+        return rows[entry_rows(bounds)], held
 
     def holding_ignored(self, rows: Ints) -> Flags:
         """Which of these rows of the table have an ignored tag."""

@@ -17,7 +17,8 @@ FEW_WANTED = 2
 def places_of(values: Ints, wanted: Ints) -> Ints:
     """Where the values are among the `wanted`, in a tenth of the time of `np.isin`."""
     if 0 < len(wanted) <= FEW_WANTED:
-        return np.flatnonzero(reduce(or_, (values == one for one in wanted.tolist())))
+        found = reduce(or_, (values == one for one in wanted.tolist()))
+        return np.flatnonzero(found).astype(np.int32)
     likely, places = np.zeros(FILTER_SLOTS, np.uint8), np.empty(len(values) + 1, np.int32)
     likely[wanted % FILTER_SLOTS] = 1
     places = places[: _select(values, likely, places)]

@@ -1,7 +1,7 @@
 """Stories as people see them: label, tags, size, trend, cluster and times."""
 
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from itertools import compress
 from typing import Any, Self
@@ -64,15 +64,19 @@ class StoryList:
     """Above every id so far."""
 
     def story(self, row: int) -> Story:
-        profile = list(zip(self.terms(row), self.weights[row].tolist(), strict=False))
-        return Story(
-            story=int(self.ids[row]),
-            label=label(profile, Labelling()),
-            size=int(self.sizes[row]),
-            trend=float(self.trends[row]),
-            cluster=int(self.clusters[row]) if self.clusters[row] >= 0 else None,
-            tags=[WeightedTag(tag, round(weight, 4)) for tag, weight in profile],
-        )
+        return Story(*next(self.fields(np.array([row]))))
+
+    def fields(self, rows: Ints) -> Iterator[tuple[Any, ...]]:
+        """Those of each row's `Story`, in order. An announcement needs thousands."""
+        weights, tuning = self.weights[rows].astype(float), Labelling()
+        columns = rows, self.ids[rows], self.sizes[rows], self.trends[rows], self.clusters[rows]
+        for row, id, size, trend, cluster, exact, shown in zip(
+            *(column.tolist() for column in (*columns, weights, weights.round(4))), strict=True
+        ):
+            terms = self.terms(row)
+            name = label(list(zip(terms, exact, strict=False)), tuning)
+            tags = list(map(WeightedTag, terms, shown))
+            yield id, name, size, trend, cluster if cluster >= 0 else None, tags
 
     def terms(self, row: int) -> list[str]:
         return list(filter(None, self.tags[row * TAGS : (row + 1) * TAGS]))

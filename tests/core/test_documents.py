@@ -5,8 +5,10 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from tagsim_core.arrays import boundaries
 from tagsim_core.documents import keys_of
 from tagsim_core.kernels.geometry import unit
+from tagsim_core.kernels.sketches import SKETCH_WIDTH, Sketches
 from tagsim_core.learner import Learner
 from tagsim_core.queries.documents import Catalogue
 from tagsim_core.revisions import Reviser
@@ -88,6 +90,41 @@ def test_similar_documents_are_those_of_an_exact_search(steady):
         found = catalogue.similar(str(row), 10)
         assert str(row) not in [one["id"] for one in found]
         assert [one["similarity"] for one in found] == pytest.approx(exact, abs=2e-4)
+
+
+def test_the_bound_keeps_the_rows_that_reach_it_and_sketches_add_up():
+    rng = np.random.default_rng(0)
+    bounds = boundaries(rng.integers(0, 9, 3000) * (np.arange(3000) % 7 > 0))
+    tags, numbers = rng.integers(-1, 60, bounds[-1], np.int32), np.append(rng.permutation(60), -1)
+    weights = rng.uniform(1, 3, 60).astype(np.float32)
+    vectors = unit(rng.normal(size=(60, SKETCH_WIDTH)).astype(np.float32)) * weights[:, None]
+    sketches = Sketches.of(vectors, numbers.astype(np.int32), tags, bounds)
+    held = [numbers[own[own >= 0]] for own in np.split(tags, bounds[1:-1])]
+    sums = np.array([vectors[own].sum(axis=0) for own in held])
+    assert sketches.cosines(np.arange(3000)) == pytest.approx(unit(sums)[:, 0].clip(0), abs=0.02)
+    margins = sums[:, 0] - 0.3 * np.array([np.linalg.norm(weights[own]) for own in held])
+    kept = np.isin(np.arange(3000), sketches.reaching(0.3, vectors[:, 0], weights))
+    assert kept[margins > 0.02].all() and not kept[margins < -0.02].any()
+
+
+def test_a_catalogue_and_a_frozen_state_outlast_evictions_deletions_and_compactions():
+    def arrive(start, stop):
+        for first in range(start, stop, 50):
+            batch = batch_of([(n, ["a", f"own{n}"]) for n in range(first, first + 50)])
+            list(stream.driver.feed(batch.documents))
+
+    stream = Stream(max_documents=400, max_tags=150)
+    arrive(0, 100)
+    catalogue, frozen = Catalogue.of(stream.learner), stream.learner.freeze()
+    listed = catalogue.newest(1000, None)
+    arrive(100, 300)
+    assert [d["tags"] for d in catalogue.newest(1000, None)["documents"]] == [
+        ["a", f"own{n}"] for n in range(99, -1, -1)
+    ]
+    list(stream.driver.feed(batch_of([(7, None)]).documents))
+    arrive(300, 700)
+    assert stream.learner.corpus.compactions
+    assert Catalogue.of(Learner.restored(frozen())).newest(1000, None) == listed
 
 
 def test_a_cursor_outlasts_arrivals_and_deletions():

@@ -186,7 +186,10 @@ def test_odd_tags_get_rules_and_bad_requests_change_nothing(embed):
     service.post("/api/documents", [d | {"tags": d["tags"] + odd} for d in topical(60)])
     for tag in odd:
         assert service.get(f"/api/tags/{quote(tag, safe='')}")["tag"] == tag
-        assert change(service, "PUT", rule(tag), {"ignore": True})["tag"] == tag
+        none = {"tag": tag, "ignore": False, "alias": None, "option": False}
+        assert change(service, "GET", rule(tag)) == none
+        ignored = change(service, "PUT", rule(tag), {"ignore": True})
+        assert change(service, "GET", rule(tag)) == ignored == none | {"ignore": True}
         assert service.status_of(f"/api/tags/{quote(tag, safe='')}") == 404
     retry = {"Idempotency-Key": "once"}
     for _ in range(2):

@@ -197,7 +197,7 @@ class State:
         )
 
     def announce_stories(self, head: Head, time: float) -> tuple[Head, list[StoryUpdate]]:
-        """Like `announce`. Every head that is stored must have been through both."""
+        """Like `announce`. A head with a new model or snapshot must have been through both."""
         before = head.stories or StoryList()
         stories = self.stories(time - head.last_arrival).since(before)
         fresh = replace(head, stories=stories, cursor=self.cursor)

@@ -40,6 +40,7 @@ class Announcer:
         self._when, self._stored = when, stored
         self.draft, self.last_arrival = head, head.last_arrival
         self.unannounced: Model | None = None
+        self._has_new_model = False
         self._resumed, self._last_document = 0, head.last_document
         self._updates: list[Update] = []
         self._announced_at, self._announced_seen = clock.monotonic(), 0
@@ -65,12 +66,14 @@ class Announcer:
         if self.unannounced and not self._when.only_if_asked:
             self._announce(self.unannounced, self._when.trends)
         self.unannounced, self.draft = model, replace(self.draft, model=blob)
+        self._has_new_model = True
 
     @property
     def is_due(self) -> bool:
-        """Whether documents have come, and it is time to announce what they have changed."""
+        """Whether the next commit announces a new model, or what new documents have changed."""
         waited = self._clock.monotonic() - self._announced_at > self._when.every
-        return waited and self._learner.seen != self._announced_seen
+        news = self._has_new_model and self._when.every < inf
+        return news or (waited and self._learner.seen != self._announced_seen)
 
     def mark_stale(self) -> None:
         self._announced_seen = -1
@@ -80,10 +83,15 @@ class Announcer:
             return
         # An export reads the journal under the head's options.
         asked |= bool(commit.entry) and self.draft.options.stories != self._learner.options.stories
-        if asked or self.unannounced or self._is_stale():
+        # Stories take long, and a young cluster changes none. They keep to their own times.
+        in_full = asked or self._has_new_model or self._is_stale()
+        if in_full or self.unannounced:
             self._announce(self._learner.model, self._when.trends or asked)
             commit.head, commit.updates, self._updates = self.draft, self._updates, []
-        if self._are_stories_due(commit):
+        if in_full:
+            self._announced_at, self._announced_seen = self._clock.monotonic(), self._learner.seen
+            self._has_new_model = False
+        if self._are_stories_due(commit, in_full):
             draft = replace(self.draft, last_arrival=self.last_arrival)
             self.draft, commit.story_updates = self._state.announce_stories(
                 draft, self._clock.time()
@@ -97,7 +105,6 @@ class Announcer:
         trends = self.trends() if with_trends else Trends()
         self.draft, updates = self._state.announce(draft, model, self._clock.time(), trends)
         self._updates += updates
-        self._announced_at, self._announced_seen = self._clock.monotonic(), self._learner.seen
         self.unannounced = None
 
     def _is_stale(self) -> bool:
@@ -110,10 +117,10 @@ class Announcer:
             or not np.array_equal(self.stories().trends, (self.draft.stories or StoryList()).trends)
         )
 
-    def _are_stories_due(self, commit: Commit) -> bool:
+    def _are_stories_due(self, commit: Commit, in_full: bool) -> bool:
         if self._when.eager_stories:
             return bool(commit.head or commit.entry)
         # The learner remembers only so many merges, and each has to be announced.
         stories, told = self._learner.stories, self.draft.stories or StoryList()
         merges = stories.merges - told.merges if stories else 0
-        return self._stored and bool(commit.head or merges > KEPT_MERGES // 4)
+        return self._stored and (in_full or merges > KEPT_MERGES // 4)

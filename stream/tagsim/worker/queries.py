@@ -9,11 +9,12 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Annotated, Any, Literal, TypeAlias, TypeVar
 
+import numpy as np
 from msgspec import Meta
 
 from tagsim.errors import TagsimError
 from tagsim.outputs import Update, utc
-from tagsim.story_outputs import DatedStory, dated_story
+from tagsim.story_outputs import DatedStory, dated_stories
 from tagsim.worker.answers import (
     ClusterDetail,
     ClusterHistory,
@@ -34,13 +35,14 @@ from tagsim.worker.map import ClusterMap, MapCache
 from tagsim.worker.role import Role
 from tagsim_core.learner import Learner
 from tagsim_core.queries import remembered
-from tagsim_core.queries.corrections import Corrections
+from tagsim_core.queries.corrections import Corrections, Rule
 from tagsim_core.queries.documents import Catalogue
 from tagsim_core.queries.groups import Group, grouped
 from tagsim_core.queries.periods import STEP, Archive, History, burst_of, by_period, cluster_history
 from tagsim_core.queries.rates import RISING
 from tagsim_core.queries.summary import Cluster
 from tagsim_core.queries.synonyms import Synonym
+from tagsim_core.spelling import tag_key
 from tagsim_core.tagsets import TagSets
 
 Id: TypeAlias = Annotated[int, Meta(ge=0)]
@@ -132,14 +134,14 @@ class Queries:
         rows = stories.ranked()
         if cluster is not None:
             rows = rows[stories.clusters[rows] == self.live_id(cluster)]
-        return [dated_story(stories, row) for row in rows[:limit]]
+        return dated_stories(stories, rows[:limit])
 
     @read("/api/stories/{id}", "getStory")
     async def story(self, id: Id) -> DatedStory:
         """A story of any size, or the one that it was merged into"""
         stories = self.role.stories()
         if (row := stories.row_of(id)) is not None:
-            return dated_story(stories, row)
+            return dated_stories(stories, np.array([row]))[0]
         if 0 < id < stories.next_id:
             raise QueryError(410, f"story {id} is not open")
         raise QueryError(404, "no story is known to have had this id")
@@ -200,6 +202,11 @@ class Queries:
         if not self.role.neighbours().knows(names):
             raise _unknown_tag(tag, names)
         return await _timeline(remembered.tag_history(learner, names[0]), step)
+
+    @read("/api/tags/{tag}/rule", "getRule")
+    async def rule(self, tag: str) -> Rule:
+        """Whether a tag is ignored, or read as another"""
+        return Rule.of(tag_key(tag), self.role.head.curation)
 
     @read("/api/tags/{tag}", "getTag")
     async def tag(self, tag: str, limit: Limit = 20) -> TagDetail:
