@@ -24,7 +24,7 @@ _FILLERS = """
 FILLERS = frozenset(_FILLERS.split())
 
 
-@lru_cache(maxsize=4096)
+@lru_cache(maxsize=2**14)
 def is_filler(tag: str) -> bool:
     """Whether it names nothing. A short word in capitals, such as OR, is an abbreviation."""
     return tag_key(tag) in FILLERS and not (tag.isupper() and len(tag) <= 3)

@@ -8,8 +8,9 @@ from typing import Any, Self
 
 import numpy as np
 
-from tagsim_core.arrays import Flags, Floats, Ints, found_at, looked_up
+from tagsim_core.arrays import Flags, Floats, Ints, looked_up
 from tagsim_core.clustering.labels import label
+from tagsim_core.kernels.id_table import find_ids
 from tagsim_core.learner import Learner
 from tagsim_core.queries.rates import RISING
 from tagsim_core.queries.summary import WeightedTag
@@ -100,7 +101,7 @@ class StoryList:
 
     def changed(self, before: "StoryList") -> tuple[Ints, Ints]:
         """The rows of the stories that are newly listed, and of listed ones that differ."""
-        places = found_at(np.where(before.listed, before.ids, -1), self.ids)
+        places = find_ids(np.where(before.listed, before.ids, -1), self.ids)
         rows = np.flatnonzero(places >= 0)
         differs = (self._gist()[rows] != before._gist()[places[rows]]).any(axis=1)
         return np.flatnonzero(self.listed & (places < 0)), rows[differs]
@@ -121,7 +122,7 @@ def current_stories(learner: Learner) -> StoryList:
     listed = stories["size"] >= learner.options.tuning.stories.support
 
     seen = observe(learner)
-    rows = found_at(stories["id"], table.follow(learner.corpus.table.stories[seen.rows]))
+    rows = find_ids(stories["id"], table.follow(learner.corpus.table.stories[seen.rows]))
     trends = np.ones(len(slots))
     for one in trends_among(seen, np.where(looked_up(listed, rows, False), rows, -1)):
         trends[one.cluster] = one.trend

@@ -4,7 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tagsim_core.arrays import Ints, found_at, looked_up
+from tagsim_core.arrays import Ints, looked_up
+from tagsim_core.kernels.id_table import find_ids
 
 NO_STORY = -1
 
@@ -27,5 +28,5 @@ class StoryChanges:
 
 def followed(ids: Ints, merged: Ints, into: Ints) -> Ints:
     """These ids, with each merged story's successor in its place."""
-    places = found_at(merged, ids)
+    places = find_ids(merged, ids)
     return np.where(places < 0, ids, looked_up(into, places))

@@ -5,7 +5,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy.sparse import csr_array
 
-from tagsim_core.arrays import Floats, Ints, found_at, unsigned
+from tagsim_core.arrays import Floats, Ints, unsigned
+from tagsim_core.kernels.id_table import find_ids
 from tagsim_core.stories import postings, scoring
 from tagsim_core.stories.changes import NO_STORY, followed
 from tagsim_core.stories.layout import (
@@ -102,7 +103,7 @@ class StoryTable:
             free, known = self._free(), self.stories["id"].copy()
             names = ids[founders[founders >= start][: len(free)]]
             known[free[: len(names)]] = names
-            slots = found_at(known, self.follow(ids[start : start + MAX_INTERVAL]), NONE)
+            slots = find_ids(known, self.follow(ids[start : start + MAX_INTERVAL]), NONE)
             start += self._learn(matrix, times, start, scoring.ADD, free, names, slots)
             self._tidy_if_due()
 
@@ -164,7 +165,7 @@ class StoryTable:
 
     def slots(self, ids: Ints) -> Ints:
         """Where these stories are, with merges followed. `NONE` for one that is not open."""
-        return found_at(self.stories["id"], self.follow(ids), NONE)
+        return find_ids(self.stories["id"], self.follow(ids), NONE)
 
     def top_terms(self, count: int) -> tuple[Ints, Floats]:
         """By slot: the heaviest terms or -1, and each one's share of the profile."""

@@ -1,5 +1,6 @@
 """What a worker counts and times as it goes."""
 
+import collections
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from itertools import chain
@@ -127,5 +128,5 @@ class Metrics:
         self.revisions.inc(len(commit.revised.ids) if commit.revised else 0)
         for update in commit.updates:
             self.events.labels(update.event).inc()
-        for story in commit.story_updates:
-            self.story_events.labels(story.event).inc()
+        for event, count in collections.Counter(one.event for one in commit.story_updates).items():
+            self.story_events.labels(event).inc(count)
