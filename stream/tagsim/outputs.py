@@ -1,6 +1,5 @@
 """The records that tagsim emits: assignments and cluster updates."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -21,7 +20,7 @@ from tagsim_core.texts import Texts
 
 # Similarities and confidences are rounded to so many steps between 0 and 1.
 STEPS = 10_000
-_ESCAPED = re.compile(rb'["\\\x00-\x1f]')
+_UNESCAPED = bytes(set(range(0x20, 256)) - set(b'"\\'))
 
 Event = Literal["created", "updated", "merged", "split", "retired"]
 
@@ -93,7 +92,7 @@ class Assigned:
     def lines(self, more: Sequence[Texts | bytes] = ()) -> Texts:
         """The JSON Lines of `records`, in a fifth of the time. `more` ends each object."""
         ids, numbers = self.ids, self.numbers(b"null")
-        if _ESCAPED.search(ids.data):
+        if ids.data.translate(None, _UNESCAPED):
             quoted = Texts.split(json_lines(list(ids)), b"\n")
             ids = Texts(quoted.data, quoted.starts + 1, quoted.stops - 1)
         columns: list[Texts | bytes] = [b'{"id":"', ids, b'"']

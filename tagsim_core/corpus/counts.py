@@ -113,7 +113,8 @@ class Counts:
         self._now = now
 
     def add_tags(self, documents: csr_array, weights: Floats) -> None:
-        tags = np.asarray(weights @ documents, float)
+        each = np.repeat(weights, np.diff(documents.indptr))
+        tags = np.bincount(documents.indices, each, documents.shape[1]).astype(float, copy=False)
         tags[: len(self.tags)] += self.tags
         self.tags = np.maximum(tags, 0, out=tags)
 

@@ -7,14 +7,17 @@ Numba's cache notices a change in a kernel's own file only, so a kernel calls no
 import pickle
 from collections.abc import Callable
 from contextlib import suppress
-from functools import partial
 from typing import Any, TypeVar, cast
 
 import numba
-from numba.core.runtime.nrt import rtsys
+from llvmlite import ir
+from numba.extending import intrinsic
 from xxhash import xxh3_64_hexdigest, xxh3_128_digest
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+
+# Without its runtime, Numba counts no references, and refuses a kernel that allocates.
+_OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "_nrt": False}
 
 
 def kernel(function: Function) -> Function:
@@ -27,20 +30,30 @@ def reordering_kernel(function: Function) -> Function:
     return _compiled(function, {"contract", "reassoc"})
 
 
+def _prefetch(_: object, address: Any) -> tuple[object, object]:
+    def generate(context: object, builder: Any, signature: object, arguments: Any) -> None:
+        pointer = builder.inttoptr(arguments[0], ir.IntType(8).as_pointer())
+        # For reading, into all caches, as data.
+        operands = [pointer, *map(ir.IntType(32), (0, 3, 1))]
+        kind = ir.FunctionType(ir.VoidType(), [operand.type for operand in operands])
+        builder.call(builder.module.declare_intrinsic("llvm.prefetch", fnty=kind), operands)
+
+    return numba.void(address), generate
+
+
+prefetch = cast(Callable[[int], None], intrinsic(_prefetch))
+"""In a kernel: start to load the memory at this address. Any address is safe."""
+
+
 def _compiled(function: Function, fastmath: set[str]) -> Function:
-    compiled: Any = numba.njit(function, nogil=True, error_model="numpy", fastmath=fastmath)
+    compiled: Any = numba.njit(function, fastmath=fastmath, **_OPTIONS)
     # Numba raises this where it may write nowhere. Each process then compiles for itself.
     with suppress(RuntimeError):
         compiled.enable_caching()
         compiled._cache._cache_file = _CheckedFiles(compiled._cache._cache_file)
-        compiled._cache.load_overload = partial(_load, compiled._cache)
+        # The public one would first import the whole compiler, a fifth of a short run's time.
+        compiled._cache.load_overload = compiled._cache._load_overload
     return cast(Function, compiled)
-
-
-def _load(cache: Any, signature: object, context: object) -> object:
-    """Numba's own would first import its whole compiler, a fifth of a short run's time."""
-    rtsys.initialize(context)
-    return cache._load_overload(signature, context)
 
 
 class _CheckedFiles:
@@ -72,5 +85,6 @@ class _CheckedFiles:
 
     def _checksum(self, key: tuple[object, ...], data: bytes) -> bytes:
         """It covers the source and the key too, so a stale or misplaced file does not match."""
-        origin = numba.__version__, self._files._index_name, self._files._source_stamp, key
+        files = self._files
+        origin = numba.__version__, _OPTIONS, files._index_name, files._source_stamp, key
         return xxh3_128_digest(repr(origin).encode() + data)

@@ -1,6 +1,8 @@
 """Columns of text into lines, with no Python object for any line."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from itertools import groupby
+from typing import cast
 
 import numpy as np
 
@@ -19,6 +21,11 @@ def side_by_side(columns: Sequence[Texts | bytes], rows: int) -> Texts:
     >>> list(side_by_side([Texts.of(["a", "bc"]), b"=", Texts.of(["1", ""])], 2))
     ['a=1', 'bc=']
     """
+    columns = [
+        part
+        for is_constant, group in groupby(columns, lambda column: isinstance(column, bytes))
+        for part in ([b"".join(cast(Iterable[bytes], group))] if is_constant else group)
+    ]
     starts, lengths = np.empty((2, len(columns), rows), np.int64)
     buffers, offset = [], 0
     for at, column in enumerate(columns):

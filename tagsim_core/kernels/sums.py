@@ -4,9 +4,11 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from tagsim_core.arrays import Floats, Ints, Places, unsigned
-from tagsim_core.kernels.jit import kernel, reordering_kernel
+from tagsim_core.kernels.jit import kernel, prefetch, reordering_kernel
 
 CACHE_LINE = 64
+# Vectors are fetched from memory this many entries before they are added.
+_AHEAD = 12
 
 
 def blank_vectors(count: int, width: int) -> Floats:
@@ -75,12 +77,21 @@ def _look_up(rows: Places, weights: Floats, columns: Places, factors: Floats) ->
 def _multiply(
     bounds: Places, columns: Places, weights: Floats, vectors: Floats, sums: Floats
 ) -> None:
+    address, size = np.intp(vectors.ctypes.data), vectors.strides[0]
+
+    def fetch_ahead(at: int) -> None:
+        column = np.intp(columns[min(at + _AHEAD, len(columns) - 1)])
+        for offset in range(0, size, CACHE_LINE):
+            prefetch(int(address + column * size + offset))
+
     for row in range(len(sums)):
         for i in range(sums.shape[1]):
             sums[row, i] = 0
-        at, stop = np.intp(bounds[row]), np.intp(bounds[row + 1])
+        at, stop = int(np.intp(bounds[row])), int(np.intp(bounds[row + 1]))
         # Four at a time, so that their waits for memory overlap.
         while at + 4 <= stop:
+            for entry in range(at, at + 4):
+                fetch_ahead(entry)
             a, b, c, d = columns[at], columns[at + 1], columns[at + 2], columns[at + 3]
             p, q, r, s = weights[at], weights[at + 1], weights[at + 2], weights[at + 3]
             for i in range(sums.shape[1]):
@@ -89,6 +100,7 @@ def _multiply(
                 )
             at += 4
         for rest in range(at, stop):
+            fetch_ahead(rest)
             column, weight = columns[rest], weights[rest]
             for i in range(sums.shape[1]):
                 sums[row, i] += weight * vectors[column, i]
