@@ -19,6 +19,11 @@ class Schedule:
     """The tag counts and their age at the start of the last one or two windows."""
     _marked: int
     _checked: int
+    _next: int
+    _latest: int = 0
+    """While few tags are new, the refit for growth waits until so many documents have come."""
+    _old_tags: int = 0
+    """How many tags there were at the last refit."""
 
     def __init__(self, corpus: Corpus, model: Model) -> None:
         self._corpus, self._model, self._tuning = corpus, model, corpus.options.tuning.scheduling
@@ -56,14 +61,22 @@ class Schedule:
         if self.due and self.remaining > 0:
             self._tokens -= 1
         self._urgent = False
-        self._restart(self._corpus.seen)
+        seen, options = self._corpus.seen, self._corpus.options
+        self._restart(seen)
+        # Borders that are held move little. Without a given k, there are clusters to find too.
+        held = options.k and options.tuning.stability.hold_from <= seen < self._tuning.mature
+        self._latest = int(seen * self._tuning.growth[1]) if held else 0
+        self._old_tags = len(self._corpus.vocabulary)
 
     def counted(self, documents: int, renumbered: bool) -> None:
         seen, (fewest, most) = self._corpus.seen, self._tuning.refill_documents
         refill = min(max(self._tuning.refill_share * seen, fewest), most)
         self._tokens = min(self._tokens + documents / refill, self._tuning.early_refits)
         if renumbered:
+            self._latest = 0
             self._forget_marks()
+        if self._next <= seen < self._latest and self._has_few_new_tags():
+            self._next = min(seen + self.interval(seen), self._latest)
         if seen - self._checked >= CHECK_EVERY and not self._urgent:
             self._checked, self._urgent = seen, self._bursting()
             if seen - self._marked >= self._tuning.burst_window:
@@ -74,7 +87,12 @@ class Schedule:
         tuning = self._tuning
         young = tuning.young_with_k if self._corpus.options.k else tuning.mature
         growth = np.interp(np.log10(max(seen / young, 1)), (0, 1), tuning.growth)
-        return min(int(seen * growth) + 1 - seen, tuning.max_interval)
+        least = min(seen, tuning.min_interval_with_k) if self._corpus.options.k else 0
+        return min(max(int(seen * growth) + 1 - seen, least), tuning.max_interval)
+
+    def _has_few_new_tags(self) -> bool:
+        counts = self._corpus.counts.tags
+        return bool(counts[self._old_tags :].sum() < self._tuning.few_new_tags * counts.sum())
 
     def _restart(self, seen: int) -> None:
         self._next = seen + self.interval(seen)

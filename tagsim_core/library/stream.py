@@ -19,7 +19,7 @@ from tagsim_core.spelling import tag_key
 from tagsim_core.storage import codec, old_pickles
 from tagsim_core.storage.records import SnapshotRecord
 
-# `learn_one` gathers documents into batches: this share of those before, up to a limit.
+# `learn_one` gathers batches of limited size. Without a k, each is this share of all before it.
 GATHERED_SHARE, MAX_GATHERED = 0.125, 500
 _PICKLE_STARTS = b"\x80", b"ccopy_reg"
 
@@ -41,6 +41,13 @@ class _Running:
     def gather(self, tags: list[str]) -> None:
         self._company.update(dict.fromkeys(map(tag_key, tags), tags))
         self.gathered.append(tags)
+
+    @property
+    def has_enough(self) -> bool:
+        """With a given k, no document founds a cluster, so all can wait for the next refit."""
+        learner = self.learner
+        enough = learner.schedule.remaining if learner.options.k else GATHERED_SHARE * learner.seen
+        return len(self.gathered) >= min(enough, MAX_GATHERED) or bool(learner.stories)
 
     def flushed(self) -> Learner:
         gathered, self.gathered, self._company = self.gathered, [], {}
@@ -101,8 +108,7 @@ class StreamModel(Parameters):
             return
         running = self._running
         running.gather(tags_of(tags))
-        enough = min(GATHERED_SHARE * running.learner.seen, MAX_GATHERED)
-        if len(running.gathered) >= enough or running.learner.stories:
+        if running.has_enough:
             running.flushed()
 
     def predict_many(self, tag_sets: Column, *, words: Column | None = None) -> list[int | None]:

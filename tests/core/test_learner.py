@@ -142,6 +142,17 @@ def test_a_refit_is_due_on_growth_or_news_but_not_on_more_of_the_same():
     assert learner.due
 
 
+def test_with_a_given_k_growth_waits_for_a_doubling_only_while_few_tags_are_new():
+    steady = planted(4, 17_000)[0]
+    varied = [[*tags, f"rare{index}"] for index, tags in enumerate(steady)]
+    streams = Stream(k=4), Stream(k=4), Stream()
+    for stream, tag_sets in zip(streams, [steady, varied, steady], strict=True):
+        stream.feed(tag_sets)
+    waiting, new_tags, auto = ([m.seen for m in s.models if m.seen > 4000] for s in streams)
+    assert waiting == [4779, 9558]
+    assert min(len(new_tags), len(auto)) >= 4
+
+
 def test_the_chance_bursts_of_a_long_tail_are_no_news_and_hide_none():
     random = np.random.default_rng(0)
 
