@@ -109,14 +109,16 @@ class Effort(NamedTuple):
     """Fresh starts for a given k, at most."""
     margin: float
     """A split, merge or move must pass its test by this factor."""
+    slack: float
+    """Without a k, it ends once a step changes the number of clusters by this share at most."""
 
 
 @dataclass(frozen=True)
 class KMeans:
     min_similarity: float = 0.1
     """A document whose cosine with its nearest centre is below this fits nothing."""
-    routine: Effort = Effort(rounds=1, starts=0, margin=1.6)
-    thorough: Effort = Effort(rounds=15, starts=4, margin=1.05)
+    routine: Effort = Effort(rounds=1, starts=0, margin=1.6, slack=0.04)
+    thorough: Effort = Effort(rounds=15, starts=4, margin=1.05, slack=0)
     """For the first model and the last, where there are no ids to keep or no later chance."""
     max_steps: int = 8
     """Rounds of splits and merges in one refit."""
@@ -276,6 +278,11 @@ class Scheduling:
     """A refit is due when the corpus has grown by the first factor, and later by the second."""
     young_with_k: int = 5000
     """The factor starts to rise here. Without a given k, it does so at `mature`."""
+    few_new_tags: float = 0.05
+    """With a given k and held borders, the second factor applies while the tags that are new since
+    the last refit have under this share of all counts."""
+    min_interval_with_k: int = 32
+    """In documents. A smaller corpus has to double."""
     max_interval: int = 500_000
     max_age: float = 2
     """In half-lives."""

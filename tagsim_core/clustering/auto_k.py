@@ -44,7 +44,7 @@ def fit_auto(
             groups = merged
         if groups.max() != grown.max():
             groups = search.settled(groups)
-        if groups.max() == count:
+        if abs(groups.max() - count) <= effort.slack * (count + 1):
             break
     return search.without_weak(groups)
 

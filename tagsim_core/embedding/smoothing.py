@@ -15,7 +15,7 @@ from tagsim_core.kernels import hashing
 from tagsim_core.kernels.geometry import lengths
 from tagsim_core.kernels.incidence import without_empty_rows
 from tagsim_core.kernels.pair_matrix import among
-from tagsim_core.kernels.sums import blank_vectors, make_unit, product
+from tagsim_core.kernels.sums import add_to_groups, blank_vectors, make_unit, product
 from tagsim_core.options import Options
 from tagsim_core.tuning import Smoothing
 
@@ -84,12 +84,14 @@ def smoothed_vectors(
         vectors, rank = _implicit_vectors(counts, stats, core, options)
         pivots = min(tuning.rank, len(core))
     vectors, previous = make_unit(np.ascontiguousarray(vectors)), earlier.space.vectors
-    if (turn := rotation(vectors, previous, earlier.rows[core])) is not None:
-        blend(vectors, previous, earlier.rows[core], turn, earlier.memory[0])
+    turn = rotation(vectors, previous, earlier.rows[core])
+    inner, outer = (0, 0) if turn is None else earlier.memory
+    if turn is not None and vectors.shape[1] == previous.shape[1]:
+        # With the core in the old basis, the many other tags' old vectors need no turning.
+        vectors, turn = vectors @ turn.T, None
+    blend(vectors, previous, earlier.rows[core], turn, inner)
     tags, vectors = _extended(core, vectors, ranked, pairs, weights > 0)
-    if turn is not None:
-        outer = slice(len(core), None)
-        blend(vectors[outer], previous, earlier.rows[tags[outer]], turn, earlier.memory[1])
+    blend(vectors[len(core) :], previous, earlier.rows[tags[len(core) :]], turn, outer)
     return Smoothed(tags, vectors, weights, rank, max(pivots - rank, 0))
 
 
@@ -114,10 +116,11 @@ def _implicit_vectors(
     shares = stats.prominence[core, None] / stats.prominence[core].max()
     sketch = hashing.signs(core, tuning.rank, options.seed) * shares.astype(np.float32)
     factor = factored(walk, sketch)
-    directions, powers = tuning.auto_directions, np.geomspace(*tuning.auto_powers, 30)
     if options.k:
         directions = options.k * tuning.directions_per_cluster
         powers = np.geomspace(*tuning.powers, 150)
+    else:
+        directions, powers = tuning.auto_directions, np.geomspace(*tuning.auto_powers, 30)
     return spread(factor, directions, powers, tuning.min_leading), factor.shape[1]
 
 
@@ -140,13 +143,15 @@ def rotation(vectors: Floats, previous: Floats, rows: Ints) -> Floats | None:
     return turn
 
 
-def blend(vectors: Floats, previous: Floats, rows: Ints, turn: Floats, memory: float) -> None:
-    """Blend each unit vector with its row of `previous`, if it has one."""
+def blend(
+    vectors: Floats, previous: Floats, rows: Ints, turn: Floats | None, memory: float
+) -> None:
+    """Blend each unit vector with its row of `previous`, if it has one, after any `turn`."""
     for start in range(0, len(rows) if memory else 0, BLENDED_AT_ONCE):
         old, part = rows[start:][:BLENDED_AT_ONCE], vectors[start:][:BLENDED_AT_ONCE]
-        turned = previous[old] @ (turn * np.float32(memory / (1 - memory)))
-        turned[old < 0] = 0
-        part += turned
+        shares = np.where(old < 0, 0, memory / (1 - memory)).astype(np.float32)
+        kept = previous[old] if turn is None else previous[old] @ turn
+        add_to_groups(part, kept, np.arange(len(old)), shares)
         make_unit(part)
 
 
