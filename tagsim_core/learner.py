@@ -2,50 +2,35 @@
 
 from collections.abc import Callable, Sequence
 from concurrent.futures import Executor
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from typing import Self
 
 import numpy as np
 
-from tagsim_core.arrays import Ints, Keys, padded
+from tagsim_core.arrays import Ints, Keys
 from tagsim_core.clustering.young import Young
-from tagsim_core.corpus.corpus import Corpus, CorpusState, Counted
+from tagsim_core.corpus.corpus import Corpus, Counted
 from tagsim_core.corpus.history import History
 from tagsim_core.corpus.ruled import Ruled
-from tagsim_core.corpus.sample import draw
 from tagsim_core.curation.curation import Curation
 from tagsim_core.documents import Documents
-from tagsim_core.encoder.tag_cache import Embeddings, tag_cache
+from tagsim_core.encoder.tag_cache import tag_cache
+from tagsim_core.evidence import Evidence
 from tagsim_core.founding import Founder
-from tagsim_core.kernels.incidence import incidence
+from tagsim_core.learner_state import LearnerState
 from tagsim_core.model import Assignments, Model
 from tagsim_core.online import OnlineModel, Placement
 from tagsim_core.options import Options
-from tagsim_core.refit import Evidence
+from tagsim_core.predictions import Predictions
 from tagsim_core.rules import TagRules
 from tagsim_core.schedule import Schedule
 from tagsim_core.stories.changes import StoryChanges
 from tagsim_core.stories.sharing import SharedStories
-from tagsim_core.stories.tracker import Rows, StoryTracker, TrackerState
+from tagsim_core.stories.tracker import Rows, StoryTracker
 from tagsim_core.tagsets import TagSets
 
 MAX_ABSENT_BYTES = 20_000_000
-_UNKNOWN = -2
-
-
-@dataclass(frozen=True)
-class LearnerState:
-    """All that a learner needs to go on."""
-
-    options: Options
-    corpus: CorpusState
-    model: Model
-    stories: TrackerState | None
-    next_story: int
-    """It outlasts a time with stories off, so that no id is used again."""
-    curation: Curation
-    embeddings: Embeddings | None
 
 
 class Learner:
@@ -57,9 +42,6 @@ class Learner:
 
     _online: OnlineModel
     _assigned_at: float
-    _predicted: Ints
-    _predicted_under: tuple[int, int] | None = None
-    _predicted_among = 0
 
     def __init__(
         self, options: Options, corpus: Corpus | None = None, model: Model | None = None
@@ -76,6 +58,7 @@ class Learner:
         self.curation, self._next_ruled = Curation(), self.corpus.ruled
         self.schedule = Schedule(self.corpus, self.model)
         self._founder = Founder(self.corpus, self.model.clusters)
+        self._predictions = Predictions(self.corpus)
         self.adopt(self.model)
 
     @classmethod
@@ -212,7 +195,9 @@ class Learner:
         rows = np.flatnonzero(table.live[: len(table)])
         if keys is not None:
             rows = np.flatnonzero(np.bincount(table.find(keys) + 1)[1:])
-        self.corpus.record(rows, self.predict(self.tags_of(rows)).clusters, self.model.number)
+        self.corpus.record(
+            rows, self.predict(self.corpus.tags_of(rows)).clusters, self.model.number
+        )
 
     def placement(self) -> Placement:
         """Where the corpus's tags and the centres are now."""
@@ -220,29 +205,9 @@ class Learner:
         placement = self._online.placement()
         return replace(placement, rows=self.corpus.ruled.as_targets(placement.rows))
 
-    def tags_of(self, rows: Ints, longest: int = 2**30) -> TagSets:
-        """Of these rows of the corpus's table, with their words."""
-        spellings = self.corpus.vocabulary.spellings
-        matrix = incidence(*self.corpus.table.tags(rows, longest), len(spellings))
-        used = np.bincount(matrix.indices, minlength=len(spellings)) > 0
-        texts = spellings.texts(np.flatnonzero(used))
-        entries = (np.cumsum(used, dtype=np.int32) - 1)[matrix.indices]
-        return TagSets(texts, entries, matrix.indptr, self.corpus.table.words(rows))
-
     def clusters_now(self, rows: Ints) -> Ints:
         """What `predict` gives these rows' first tags, as it first did under these clusters."""
-        under, issued = (self.model.number, self.corpus.compactions), len(self.model.successors)
-        if self._predicted_under != under:
-            self._predicted_under, self._predicted = under, np.zeros(0, np.int32)
-        self._predicted = padded(self._predicted, len(self.corpus.table), _UNKNOWN)
-        # A new cluster can take only the documents that hold one of its tags.
-        young = [one for one in self.model.clusters.young if one.cluster >= self._predicted_among]
-        if tags := [tag for one in young for tag in one.tags]:
-            self._predicted[self.corpus.ruled.holding(tags)[0]] = _UNKNOWN
-        self._predicted_among = issued
-        if len(unknown := rows[self._predicted[rows] == _UNKNOWN]):
-            self._predicted[unknown] = self.predict(self.tags_of(unknown, 64)).clusters
-        return self._predicted[rows]
+        return self._predictions.of(rows, self.model, self.predict)
 
     def history(self) -> History:
         """A copy of each document's time and cluster."""
@@ -261,32 +226,8 @@ class Learner:
     def evidence(self, thorough: bool = False) -> Evidence:
         """Freeze what a refit needs, and restart the schedule."""
         self.schedule.refitting()
-        corpus, previous = self.corpus, self._online.fitted
         ruled = self._ruled(self.curation.tag_rules)
-        rows = self._online.rows()
-        tuning = self.options.tuning.sampling
-        older = tuning.older_if_thorough if thorough else tuning.older
-        sample = draw(corpus, previous.successors, older)
-        previous_documents = corpus.ruled.documents(sample.documents)
-        claimed = self._online.claimed(previous_documents)
-        ignored = ruled.rules.for_words.ignored
-        words = sample.words.without(ignored) if sample.words and ignored else sample.words
-        return Evidence(
-            options=self.options,
-            seen=corpus.seen,
-            counts=corpus.frozen_counts(ruled),
-            sample=replace(sample, documents=ruled.documents(sample.documents), words=words),
-            curation=self.curation,
-            previous_documents=previous_documents,
-            claimed=claimed[0] if claimed else np.full(len(sample.weights), -1),
-            previous=previous,
-            previous_rows=np.where(rows < len(previous.tags), rows, -1),
-            young_tags=corpus.vocabulary.flags(
-                [tag for one in previous.clusters.young for tag in one.tags]
-            ),
-            top_tags=corpus.vocabulary.flags(ruled.rules.renamed(previous.clusters.top_tags)),
-            thorough=thorough,
-        )
+        return Evidence.of(self.corpus, ruled, self.curation, self._online, thorough)
 
     def adopt(self, model: Model) -> None:
         """Assign with this model from now on, whatever was counted since its evidence.
@@ -323,13 +264,8 @@ class Learner:
         stories = self.stories.freeze() if self.stories else lambda: None
 
         def finish() -> LearnerState:
-            corpus = frozen()
-            kept = model.limited_to(set(corpus.spellings)) if removed else model
-            if removed and kept.space.words:
-                kept = replace(kept, space=kept.space.keeping_words(corpus.table.words))
-            projection = kept.space.projection
-            embeddings = projection.embeddings(kept.tags) if projection else None
-            return LearnerState(options, corpus, kept, stories(), next_story, curation, embeddings)
+            state = LearnerState(options, frozen(), model, stories(), next_story, curation, None)
+            return (state.erased() if removed else state).with_embeddings()
 
         return finish
 

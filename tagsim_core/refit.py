@@ -1,6 +1,6 @@
 """From evidence to the next model: smooth, cluster, carry the ids over, and label."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -15,50 +15,17 @@ from tagsim_core.clustering.kmeans import WeightedPoints, compact
 from tagsim_core.clustering.lineage import trace
 from tagsim_core.clustering.naming import named
 from tagsim_core.clustering.stability import held_centres
-from tagsim_core.corpus.counts import FADED, FrozenCounts
-from tagsim_core.corpus.sample import Sample
-from tagsim_core.curation.curation import Curation
+from tagsim_core.corpus.counts import FADED
 from tagsim_core.curation.fixed import around_fixed, with_returned
 from tagsim_core.curation.merging import apart, joined
 from tagsim_core.embedding.smoothing import Earlier
 from tagsim_core.embedding.tag_stats import TagStats
 from tagsim_core.embedding.views import embed
+from tagsim_core.evidence import Evidence
 from tagsim_core.kernels.geometry import tally
 from tagsim_core.kernels.incidence import incidence, without_empty_rows
 from tagsim_core.model import Model
-from tagsim_core.options import Options
 from tagsim_core.words import Words
-
-
-@dataclass(frozen=True)
-class Evidence:
-    """A frozen view of a learner. Tags go by the corpus's ids of that moment."""
-
-    options: Options
-    seen: int
-    counts: FrozenCounts
-    sample: Sample
-    """Both are under the curation's rules."""
-    curation: Curation
-    previous: Model
-    """The last model, with its centres where the stream has moved them."""
-    previous_rows: Ints
-    """Each tag's row in it, or -1."""
-    previous_documents: csr_array
-    """The sample under its rules."""
-    claimed: Ints
-    """For each sampled document, the id of the young cluster that takes it, or -1."""
-    young_tags: Flags
-    top_tags: Flags
-    """Which tags are in the profiles of its clusters."""
-    thorough: bool
-    """Nothing waits for this refit, so it may search longer."""
-
-    @property
-    def holding(self) -> bool:
-        """Whether steady ids come first. The last refit for a given k seeks the best partition."""
-        grown = self.seen >= self.options.tuning.stability.hold_from
-        return grown and not (self.thorough and self.options.k)
 
 
 class _Placed(NamedTuple):

@@ -71,7 +71,7 @@ class Reviser:
         rows = rows[known & (table.models[rows] < learner.model.number)]
         if not len(rows) or not len(learner.model.ids) or not len(rows := self._misplaced(rows)):
             return None
-        found = learner.predict(learner.tags_of(rows))
+        found = learner.predict(learner.corpus.tags_of(rows))
         # One that fits nowhere stays, unless an ignored tag may be what had put it there.
         may_move = (found.clusters >= 0) | learner.corpus.ruled.holding_ignored(rows)
         moved = may_move & (found.clusters != self._live(table.clusters[rows]))

@@ -20,6 +20,7 @@ from tagsim_core.documents import Documents
 from tagsim_core.kernels.incidence import incidence
 from tagsim_core.options import Options
 from tagsim_core.rules import TagRules
+from tagsim_core.tagsets import TagSets
 
 
 @dataclass(frozen=True)
@@ -154,6 +155,15 @@ class Corpus:
             return state(table=rows, spellings=named, pair_counts=pairs.triangle())
 
         return finish
+
+    def tags_of(self, rows: Ints, longest: int = 2**30) -> TagSets:
+        """Of these rows of the table, with their words."""
+        spellings = self.vocabulary.spellings
+        matrix = incidence(*self.table.tags(rows, longest), len(spellings))
+        used = np.bincount(matrix.indices, minlength=len(spellings)) > 0
+        texts = spellings.texts(np.flatnonzero(used))
+        entries = (np.cumsum(used, dtype=np.int32) - 1)[matrix.indices]
+        return TagSets(texts, entries, matrix.indptr, self.table.words(rows))
 
     def frozen_counts(self, ruled: Ruled | None = None) -> FrozenCounts:
         tags, pairs = (ruled or self.ruled).counts()

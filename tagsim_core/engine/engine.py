@@ -9,9 +9,9 @@ import numpy as np
 
 from tagsim_core.arrays import Floats
 from tagsim_core.documents import Documents
+from tagsim_core.evidence import Evidence
 from tagsim_core.learner import Learner
 from tagsim_core.model import Assignments, Model
-from tagsim_core.refit import Evidence
 
 # In seconds. A time this far ahead of ours is taken for now.
 CLOCK_SKEW = 300

@@ -10,7 +10,8 @@ from warnings import warn
 
 from tagsim_core.documents import Documents
 from tagsim_core.driver import Driver
-from tagsim_core.learner import Learner, LearnerState
+from tagsim_core.learner import Learner
+from tagsim_core.learner_state import LearnerState
 from tagsim_core.library.columns import Column, batches, content_of, tags_of, values
 from tagsim_core.library.parameters import Parameters, parameters_of
 from tagsim_core.model import Assignments, Model

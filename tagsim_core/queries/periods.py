@@ -82,7 +82,7 @@ class Archive:
             cells,
             len(authors) - len(rows),
             authors,
-            learner.model.rules.apply(learner.tags_of(rows)),
+            learner.model.rules.apply(learner.corpus.tags_of(rows)),
         )
 
     def risers(self, step: str, limit: int) -> list[Trend]:

@@ -5,7 +5,8 @@ import pickle
 import numpy as np
 import pytest
 
-from tagsim_core.learner import Learner, LearnerState
+from tagsim_core.learner import Learner
+from tagsim_core.learner_state import LearnerState
 from tagsim_core.options import HalfLife
 from tagsim_core.refit import refit
 from tagsim_core.storage import codec

@@ -11,7 +11,8 @@ from tagsim_core import TagSetKMeans
 from tagsim_core.corpus.corpus import Corpus
 from tagsim_core.documents import Documents
 from tagsim_core.kernels import hashing
-from tagsim_core.learner import Learner, LearnerState
+from tagsim_core.learner import Learner
+from tagsim_core.learner_state import LearnerState
 from tagsim_core.options import Options
 from tagsim_core.queries.stories import current_stories
 from tagsim_core.storage import codec, records

@@ -10,7 +10,8 @@ import numpy as np
 import pytest
 
 from tagsim_core import TagSetKMeans
-from tagsim_core.learner import Learner, LearnerState
+from tagsim_core.learner import Learner
+from tagsim_core.learner_state import LearnerState
 from tagsim_core.model import Model
 from tagsim_core.options import Options
 from tagsim_core.river_clusterer import TagSetClusterer

@@ -10,7 +10,7 @@ import pytest
 
 from tagsim.batch import Batch
 from tagsim_core.corpus.corpus import Corpus
-from tagsim_core.learner import LearnerState
+from tagsim_core.learner_state import LearnerState
 from tagsim_core.storage import codec, records
 from tagsim_core.tagsets import TagSets
 

@@ -11,7 +11,7 @@ from tagsim_core.clustering.young import Young
 from tagsim_core.curation.curation import Curation
 from tagsim_core.curation.edits import Edit
 from tagsim_core.documents import Documents
-from tagsim_core.learner import LearnerState
+from tagsim_core.learner_state import LearnerState
 from tagsim_core.model import Model
 from tagsim_core.options import Options
 from tagsim_core.queries.related import TagCounts

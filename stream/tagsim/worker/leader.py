@@ -21,13 +21,14 @@ from tagsim_core.arrays import Ints
 from tagsim_core.curation.edits import Edit, handled
 from tagsim_core.documents import Documents
 from tagsim_core.engine.engine import Engine, Policy, Steps, Wait
+from tagsim_core.evidence import Evidence
 from tagsim_core.learner import Learner
 from tagsim_core.model import Assignments, Model
 from tagsim_core.queries.related import Neighbours, TagCounts
 from tagsim_core.queries.stories import StoryList
 from tagsim_core.queries.summary import Cluster, summarise
 from tagsim_core.queries.trends import Trend
-from tagsim_core.refit import Evidence, refit
+from tagsim_core.refit import refit
 from tagsim_core.tagsets import TagSets
 
 # For each such time that the leader stays behind, it counts the pairs of half as many documents.

@@ -33,11 +33,12 @@ from tagsim.worker.role import Role, assign
 from tagsim_core.curation.edits import Edit
 from tagsim_core.engine.by_clock import ByClock
 from tagsim_core.engine.engine import dated
+from tagsim_core.evidence import Evidence
 from tagsim_core.model import Model
 from tagsim_core.options import Options
 from tagsim_core.queries.corrections import Rule
 from tagsim_core.queries.summary import Cluster
-from tagsim_core.refit import Evidence, refit
+from tagsim_core.refit import refit
 from tagsim_core.stories.table import LANES
 
 log = logging.getLogger(__name__)
