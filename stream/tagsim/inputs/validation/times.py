@@ -5,7 +5,9 @@ from collections.abc import Sequence
 from contextlib import suppress
 from datetime import UTC, date, datetime, timedelta
 from functools import lru_cache, partial
+from itertools import repeat
 from math import nan
+from operator import sub
 from typing import Any
 
 import numpy as np
@@ -101,13 +103,16 @@ def _order(date: re.Match[str]) -> str | None:
 def _uniform(values: list[Any]) -> Floats | None:
     """A shortcut for a column of only ISO 8601 times, or only numbers that can be no dates."""
     types = set(map(type, values))
-    with suppress(ValueError, OverflowError):
+    # Subtracting raises `TypeError` if only some times have a zone.
+    with suppress(ValueError, OverflowError, TypeError):
         if types <= {int, float} or (types == {str} and all(map(str.isdecimal, values))):
             numbers = np.array(list(map(float, values)))
             if ((numbers >= 1e8) & (numbers < 1e20) & ~_may_be_date(numbers)).all():
                 return in_seconds(numbers)
         elif types == {str} and {text[4:5] for text in values} == {"-"}:
-            return np.array(list(map(_seconds, map(datetime.fromisoformat, values))))
+            times = list(map(datetime.fromisoformat, values))
+            since = map(sub, times, repeat(_EPOCH_UTC if times[0].tzinfo else _EPOCH))
+            return np.fromiter(map(timedelta.total_seconds, since), float, len(times))
     return None
 
 
