@@ -4,17 +4,23 @@ The kernels grow a list by writing past its end and adding 0 or 1 to its length,
 there is often mispredicted.
 """
 
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
 from tagsim_core.arrays import Floats, Ints, Places, found_at, padded, rows_of, unsigned
-from tagsim_core.kernels.jit import kernel
+from tagsim_core.kernels.jit import kernel, prefetch
 from tagsim_core.kernels.nearest import places_of
 
 _Rows: TypeAlias = tuple[Places, Places, Floats]
 """A sparse matrix in a kernel: the bounds of its rows, its columns and its values."""
+_DOCUMENT = np.dtype([("start", np.uint32), ("stop", np.uint32), ("weight", np.float64)])
+"""Where its list of tags is, and its weight. Side by side, they take one trip to memory."""
+
+# Scattered rows are asked for so many steps before they are read.
+AHEAD = 8
 
 
 def with_documents(
@@ -23,9 +29,11 @@ def with_documents(
     """The faded counts plus the pairs in the documents, without those below `least`."""
     width, holders = documents.shape[1], documents.tocsc()
     old = unsigned(padded(triangle.indptr, width + 1, triangle.nnz)), *_rows(triangle)[1:]
-    by_tag = unsigned(holders.indptr), unsigned(holders.indices), weights
-    starts = unsigned(documents.indptr)
-    passed = starts, starts.copy(), np.empty(documents.nnz, np.uint32)
+    by_tag = unsigned(holders.indptr), unsigned(holders.indices)
+    lists = np.empty(len(weights), _DOCUMENT)
+    lists["start"] = lists["stop"] = documents.indptr[:-1]
+    lists["weight"] = weights
+    passed = lists, np.empty(documents.nnz, np.uint32)
     scratch = np.zeros(width), np.empty(width + documents.nnz + 1, np.uint32)
     # Few pairs are new, so room for all would be mostly wasted. It grows if it has to.
     new, done = _room(width, triangle.nnz + 2 * width), 0
@@ -84,9 +92,9 @@ def _matrix(rows: _Rows, width: int) -> csr_array:
 def _add_rows(
     old: _Rows,
     fading: float,
-    by_tag: tuple[Places, Places, Floats],
+    by_tag: tuple[Places, Places],
     least: float,
-    passed: tuple[Places, Places, Places],
+    passed: tuple[NDArray[Any], Places],
     scratch: tuple[Floats, Places],
     new: _Rows,
     first: int,
@@ -97,8 +105,8 @@ def _add_rows(
     Returns the first row that there was no room for.
     """
     old_bounds, old_partners, old_counts = old
-    holder_bounds, holders, weights = by_tag
-    starts, stops, earlier = passed
+    holder_bounds, holders = by_tag
+    documents, earlier = passed
     sums, touched = scratch
     bounds, partners, counts = new
     filled = np.uintp(bounds[first])
@@ -111,10 +119,14 @@ def _add_rows(
             met += np.uintp(1)
             sums[old_partners[at]] = old_counts[at] * fading
         for holder in range(holder_bounds[tag], holder_bounds[tag + 1]):
-            document = holders[holder]
-            weight, stop = weights[document], stops[document]
-            earlier[stop], stops[document] = tag, stop + 1
-            for at in range(starts[document], stop):
+            if holder + 2 * AHEAD < len(holders):
+                later, sooner = holders[holder + 2 * AHEAD], documents[holders[holder + AHEAD]]
+                prefetch(documents.ctypes.data + documents.itemsize * later)
+                prefetch(earlier.ctypes.data + earlier.itemsize * sooner["start"])
+            document = documents[holders[holder]]
+            weight, stop = document["weight"], document["stop"]
+            earlier[stop], document["stop"] = tag, stop + 1
+            for at in range(document["start"], stop):
                 partner = touched[met] = earlier[at]
                 met += np.uintp(sums[partner] == 0)
                 sums[partner] += weight
@@ -134,6 +146,10 @@ def _select(whole: _Rows, rows: Ints, places: Ints, plus: _Rows, part: _Rows) ->
     new_bounds, new_columns, new_values = part
     filled = np.uintp(0)
     for number in range(len(rows)):
+        if number + AHEAD < len(rows):
+            start = bounds[rows[number + AHEAD]]
+            prefetch(columns.ctypes.data + columns.itemsize * start)
+            prefetch(values.ctypes.data + values.itemsize * start)
         if rows[number] >= 0:
             for at in range(bounds[rows[number]], bounds[rows[number] + 1]):
                 place = places[columns[at]]
