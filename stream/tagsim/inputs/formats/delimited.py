@@ -4,8 +4,9 @@ import csv
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from functools import partial
-from itertools import chain, islice
+from itertools import chain, islice, repeat
 from operator import itemgetter
 from typing import Any, TypeAlias
 
@@ -128,23 +129,34 @@ def _read(
             return f"expected {width} cells as in the header, got {len(cells)}"
         return None
 
+    def chosen(numbers: list[int], grid: list[Any]) -> list[Row]:
+        columns: list[Any] = [list(map(str.strip, map(itemgetter(at), grid))) for at in positions]
+        columns = [map(_NULLS.get, column, column) for column in columns]
+        for index, group in repeated.items():
+            columns[index] = [_several(cells, group) for cells in grid]
+        if with_digest:
+            texts = map(str.encode, map(str.rstrip, map("\0".join, grid)))
+            columns.append(map(xxh3_64_digest, texts))
+        return list(zip(numbers, repeat(None), *columns))
+
     for block in blocks:
-        rows: list[Row] = []
-        for number, cells in block:
-            if number <= header_line or cells == header or not any(map(str.strip, cells)):
-                continue
-            if (len(cells) != width or type(cells) is str) and (reason := misfit(cells)):
-                rows.append((number, reason, *nothing))
-            else:
-                chosen: list[Any] = [cells[position].strip() for position in positions]
-                if with_digest:
-                    chosen.append(xxh3_64_digest("\0".join(cells).rstrip().encode()))
-                chosen = list(map(_NULLS.get, chosen, chosen))
-                for index, group in repeated.items():
-                    chosen[index] = _several(cells, group)
-                rows.append((number, None, *chosen))
-        if rows or not block:
-            yield rows
+        numbers, grid = (list(map(itemgetter(at), block)) for at in (0, 1))
+        are_whole = set(map(type, grid)) == {list} and set(map(len, grid)) == {width}
+        are_data = are_whole and numbers[0] > header_line and header not in grid
+        rejected: list[Row] = []
+        if not (are_data and all(map(str.strip, map(itemgetter(0), grid)))):
+            numbers, grid = [], []
+            for number, cells in block:
+                if number <= header_line or cells == header or not any(map(str.strip, cells)):
+                    continue
+                if (len(cells) != width or type(cells) is str) and (reason := misfit(cells)):
+                    rejected.append((number, reason, *nothing))
+                else:
+                    numbers.append(number)
+                    grid.append(cells)
+        rows = chosen(numbers, grid)
+        if rows or rejected or not block:
+            yield sorted(rows + rejected, key=itemgetter(0)) if rejected else rows
 
 
 def _several(cells: Sequence[str], positions: list[int]) -> object:
@@ -172,6 +184,9 @@ def _parse(
     lines: list[str], first: int, delimiter: str, more_to_come: bool
 ) -> tuple[list[_Parsed], int]:
     """The rows in some lines, and how many lines they took."""
+    with suppress(csv.Error):
+        if len(grid := list(_reader(lines, delimiter))) == len(lines):
+            return list(enumerate(grid, first)), len(lines)
     rows: list[_Parsed] = []
     done = 0
     while done < len(lines):

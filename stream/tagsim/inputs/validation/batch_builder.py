@@ -102,6 +102,8 @@ class BatchBuilder:
         for row in np.flatnonzero(deleted).tolist():
             tags[row] = ()
         tags = split_simple_cells(tags, separator)
+        if set(map(type, tags)) == {tuple}:
+            return tags
         return attempt(partial(tags_in, separator), tags, draft.faults, _NO_TAGS)
 
     def _with_texts(

@@ -45,7 +45,7 @@ def split_cell(text: str, separator: str | None) -> Sequence[Any]:
         return () if says_nothing(text) and text not in _ALSO_TAGS else (text,)
     if says_nothing(text):
         return ()
-    if text[0] in _OPENERS and (tags := _self_delimited(text)) is not None:
+    if text.startswith(_OPENERS) and (tags := _self_delimited(text)) is not None:
         return tags
     separator = separator or _only_separator(text)
     parts = text.split() if separator == " " else text.split(separator)
@@ -59,12 +59,12 @@ def split_simple_cells(values: list[Any], separator: str | None) -> list[Any]:
     if not separator or separator not in _MARKS:
         return values
     return [
-        _trimmed(v.split(separator))
+        tuple(filter(None, map(str.strip, v.split(separator))))
         if type(v) is str
-        and separator in v
+        and (separator in v or not says_nothing(v.strip()))
         and '"' not in v
         and "\\" not in v
-        and v.lstrip()[:1] not in _OPENERS
+        and not v.lstrip().startswith(_OPENERS)
         else v
         for v in values
     ]
@@ -103,12 +103,12 @@ def holds_list(text: str) -> bool:
     return bool(_MARK.search(text)) or _is_self_delimited(text.strip())
 
 
-_OPENERS = "[({<|#c"
+_OPENERS = (*"[({<|#", "c(")
 
 
 def _is_self_delimited(text: str) -> bool:
     try:
-        return bool(text) and text[0] in _OPENERS and _self_delimited(text) is not None
+        return text.startswith(_OPENERS) and _self_delimited(text) is not None
     except ValueError:
         return True
 
