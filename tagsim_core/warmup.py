@@ -9,7 +9,7 @@ from tagsim_core.documents import Documents
 from tagsim_core.driver import Driver
 from tagsim_core.kernels.lines import side_by_side
 from tagsim_core.kernels.nearest import places_of
-from tagsim_core.kernels.sketches import SKETCH_WIDTH, Sketches, byte_products
+from tagsim_core.kernels.sketches import SKETCH_WIDTH, RoughCosines, Sketches, byte_products
 from tagsim_core.kernels.string_table import StringTable
 from tagsim_core.learner import Learner
 from tagsim_core.options import Options
@@ -43,4 +43,5 @@ def warm_up_scans() -> None:
     places_of(ids.astype(np.int64), ids)
     byte_products(zeros.astype(np.int8), zeros[0])
     sketches = Sketches.of(zeros, ids, ids, ids)
-    sketches.cosines(sketches.reaching(0.0, zeros[0, :1], zeros[0, :1]))
+    rough = RoughCosines.of(sketches, zeros[0, :1], zeros[0, :1])
+    sketches.cosines(rough.reaching(rough.at(ids[:1])[0]))

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tagsim_core.arrays import Floats, Ints, Places, unsigned
+from tagsim_core.kernels.incidence import runs
 from tagsim_core.kernels.jit import kernel, reordering_kernel
 
 SKETCH_WIDTH = 16
@@ -14,8 +15,11 @@ LARGEST, LONGEST = 127, 256
 ROWS_AT_ONCE = 256
 # Running sums are kept for so many entries at a time, which fit the cache.
 BLOCK = 2048
-# The unit of the fixed-point numbers in a running sum.
-FIXED = 1024
+# A running sum holds three fixed-point numbers: their unit, and the bits of each.
+# Only a row of thousands of tags overflows them.
+FIXED, BITS = 64, 21
+# The usual cosine between two tags of one document.
+AGREEMENT = 0.3
 # Halfway up each 16 bits. A sum starts there, so that none of its numbers borrows from the next.
 _MIDDLES = np.full(4, 2**15, np.uint16).view(np.int64)[0]
 
@@ -60,17 +64,33 @@ class Sketches(NamedTuple):
         _cosines(tuple(self), tuple(words), weighing, unsigned(rows), scratch, cosines)
         return cosines
 
-    def reaching(self, cosine: float, along: Floats, lengths: Floats) -> Ints:
-        """The rows that would reach this cosine if their tags were at right angles to each other.
 
-        Tags that agree make a longer sum, and so a lower cosine. This needs only each tag's length
-        and its part `along` the first axis, so it takes a fraction of the time of `cosines`.
-        """
-        both = ((FIXED * along).astype(np.int64) << 32) + (FIXED * lengths**2).astype(np.int64)
-        by_tag = np.append(both, 0).take(np.append(-1, self.numbers))
+class RoughCosines(NamedTuple):
+    """With the first axis, if a row's tags agreed as well as is usual. They need no branch."""
+
+    by_tag: Ints
+    """From tag -1 on: its part along the axis, its length and the square of that, in one number."""
+    tags: Ints
+    bounds: Ints
+
+    @classmethod
+    def of(cls, sketches: Sketches, along: Floats, lengths: Floats) -> Self:
+        parts = np.rint(FIXED * np.array([along, lengths, lengths**2])).astype(np.int64)
+        packed = np.append((parts[0] << 2 * BITS) + (parts[1] << BITS) + parts[2], 0)
+        return cls(packed.take(np.append(-1, sketches.numbers)), sketches.items, sketches.bounds)
+
+    def at(self, rows: Ints) -> Floats:
+        tags, bounds = runs(self.tags, self.bounds, rows)
+        sums = np.diff(np.append(0, self.by_tag[tags + 1].cumsum())[bounds])
+        squares = np.array([top / bottom for top, bottom in map(_rough_square, sums)])
+        cosines: Floats = np.sign(squares) * np.sqrt(abs(squares))
+        return cosines
+
+    def reaching(self, cosine: float) -> Ints:
+        """The rows that have at least this one."""
         rows, sums = np.empty(len(self.bounds), np.int32), np.zeros(BLOCK + 1, np.int64)
-        least = FIXED * cosine * abs(cosine)
-        return rows[: _reaching(by_tag, self.items, unsigned(self.bounds), least, sums, rows)]
+        least = float(cosine * abs(cosine))
+        return rows[: _reaching(self.by_tag, self.tags, unsigned(self.bounds), least, sums, rows)]
 
 
 def byte_products(vectors: NDArray[np.int8], target: Floats) -> Floats:
@@ -98,10 +118,17 @@ def _pack(fours: Floats, scale: float, packed: Ints) -> None:
 
 
 @kernel
+def _rough_square(sums: int) -> tuple[float, float]:
+    """A row's rough cosine times its absolute value, as a fraction."""
+    along, length, square = sums >> 2 * BITS, sums >> BITS & 2**BITS - 1, sums & 2**BITS - 1
+    return along * abs(along), 1 + AGREEMENT * length**2 + (1 - AGREEMENT) * FIXED * square
+
+
+@kernel
 def _reaching(
     by_tag: Ints, tags: Ints, bounds: Places, least: float, sums: Ints, rows: Ints
 ) -> int:
-    """A row's sum is the difference of two running sums. `by_tag` starts with tag -1."""
+    """A row's sum is the difference of two running sums."""
     one, row, count, before, total = np.uintp(1), np.uintp(0), np.uintp(0), 0, 0
     for start in range(0, np.intp(bounds[-1]) + 1, BLOCK):
         block = tags[start : min(start + BLOCK, np.intp(bounds[-1]))]
@@ -110,9 +137,9 @@ def _reaching(
             sums[at + 1] = total
         while row + one < len(bounds) and bounds[row + one] <= start + len(block):
             after = sums[np.uintp(bounds[row + one] - start)]
-            along, square = after - before >> 32, after - before & 2**32 - 1
+            top, bottom = _rough_square(after - before)
             rows[count], before = row, after
-            count += np.uintp(along * abs(along) >= least * square)
+            count += np.uintp(top >= least * bottom)
             row += one
     return int(count)
 

@@ -110,7 +110,9 @@ class Catalogue:
             return None
         if not (target := unit(self._points(own))[0]).any():
             return []
-        rows = candidates(self.table, self._live, self.placement, target, CANDIDATES + 4 * limit)
+        rows = candidates(
+            self.table, self._live, self.placement, own, target, CANDIDATES + 4 * limit
+        )
         rows = self._listed(rows[rows != own[0]])
         cosines = self._cosines(rows, target[None])
         best = np.lexsort((-self.table.times[rows], -cosines))[:limit]

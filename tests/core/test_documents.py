@@ -8,7 +8,7 @@ import pytest
 from tagsim_core.arrays import boundaries
 from tagsim_core.documents import keys_of
 from tagsim_core.kernels.geometry import unit
-from tagsim_core.kernels.sketches import SKETCH_WIDTH, Sketches
+from tagsim_core.kernels.sketches import AGREEMENT, SKETCH_WIDTH, RoughCosines, Sketches
 from tagsim_core.learner import Learner
 from tagsim_core.queries.documents import Catalogue
 from tagsim_core.revisions import Reviser
@@ -92,7 +92,7 @@ def test_similar_documents_are_those_of_an_exact_search(steady):
         assert [one["similarity"] for one in found] == pytest.approx(exact, abs=2e-4)
 
 
-def test_the_bound_keeps_the_rows_that_reach_it_and_sketches_add_up():
+def test_packed_sums_give_the_cosines_of_plain_ones():
     rng = np.random.default_rng(0)
     bounds = boundaries(rng.integers(0, 9, 3000) * (np.arange(3000) % 7 > 0))
     tags, numbers = rng.integers(-1, 60, bounds[-1], np.int32), np.append(rng.permutation(60), -1)
@@ -102,9 +102,11 @@ def test_the_bound_keeps_the_rows_that_reach_it_and_sketches_add_up():
     held = [numbers[own[own >= 0]] for own in np.split(tags, bounds[1:-1])]
     sums = np.array([vectors[own].sum(axis=0) for own in held])
     assert sketches.cosines(np.arange(3000)) == pytest.approx(unit(sums)[:, 0].clip(0), abs=0.02)
-    margins = sums[:, 0] - 0.3 * np.array([np.linalg.norm(weights[own]) for own in held])
-    kept = np.isin(np.arange(3000), sketches.reaching(0.3, vectors[:, 0], weights))
-    assert kept[margins > 0.02].all() and not kept[margins < -0.02].any()
+    apart, aligned = np.array([(weights[own] @ weights[own], weights[own].sum()) for own in held]).T
+    plain = sums[:, 0] / np.sqrt(AGREEMENT * aligned**2 + (1 - AGREEMENT) * apart + 1e-9)
+    rough = RoughCosines.of(sketches, vectors[:, 0], weights)
+    assert (found := rough.at(np.arange(3000))) == pytest.approx(plain, abs=0.02)
+    assert np.array_equal(rough.reaching(0.2), np.flatnonzero(found >= 0.2))
 
 
 def test_a_catalogue_and_a_frozen_state_outlast_evictions_deletions_and_compactions():
