@@ -19,8 +19,8 @@ def candidates(
 ) -> Ints:
     """So many `live` rows whose sketches are nearest to the target, and among equals the last.
 
-    The target is the point of the `own` row, at length 1. A sketch has a point's part along it, and a
-    random projection of the rest.
+    The target is the point of the `own` row, at length 1. A sketch has a point's part along it,
+    and a random projection of the rest.
     """
     if len(live) <= count:
         return np.flatnonzero(live)

@@ -110,9 +110,8 @@ class Catalogue:
             return None
         if not (target := unit(self._points(own))[0]).any():
             return []
-        rows = candidates(
-            self.table, self._live, self.placement, own, target, CANDIDATES + 4 * limit
-        )
+        count = CANDIDATES + 4 * limit
+        rows = candidates(self.table, self._live, self.placement, own, target, count)
         rows = self._listed(rows[rows != own[0]])
         cosines = self._cosines(rows, target[None])
         best = np.lexsort((-self.table.times[rows], -cosines))[:limit]
@@ -138,10 +137,14 @@ class Catalogue:
         self, rows: Ints, centres: Floats | None, order: Order, limit: int, after: str | None
     ) -> Members:
         """A member's similarity is to the nearest of the centres: a merged cluster has several."""
-        if not len(rows := self._listed(rows)):
-            return Members(documents=[], next=None)
         if centres is not None and not centres.any():
             centres = unit(unit(self._points(rows[-MEAN_OF:])).sum(axis=0, keepdims=True))
+        latest = self._listed(rows[-limit - 1 :])
+        if order == "newest" and not after and len(latest) > limit:
+            # Documents come roughly in order, so this leaves few.
+            rows = rows[self.table.times[rows] >= self.table.times[latest].min()]
+        if not len(rows := self._listed(rows)):
+            return Members(documents=[], next=None)
         scores = (
             self.table.times[rows]
             if centres is None or order == "newest"

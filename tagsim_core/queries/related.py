@@ -99,7 +99,11 @@ class Neighbours:
         pairs = self._partners(given)
         partners = pairs.indices
         explicit = jaccard_of(pairs.data, count, self._counts[partners])
-        others, explicit, implicit = self._candidates(given, partners, explicit, limit)
+        direction = self._direction(given)
+        direct = partners[_largest(explicit, CANDIDATES * limit)]
+        others = np.setdiff1d(np.append(direct, self._near(direction, CANDIDATES * limit)), given)
+        explicit = looked_up(explicit, found_at(partners, others), 0)
+        implicit = self._cosines(others, direction)
         # A rare tag lies wherever its few documents put it, so its cosine is trusted less.
         trust = self._counts[others] / (self._counts[others] + np.sqrt(count))
         related = [
@@ -122,8 +126,9 @@ class Neighbours:
         partners, columns = np.unique(pairs.indices, return_inverse=True)
         shares = pairs.data / self._counts[given][entry_rows(pairs.indptr)]
         likelihood = np.minimum(np.bincount(columns, shares) / len(given), 1)
-        others, likelihood, implicit = self._candidates(given, partners, likelihood, limit)
-        scores = likelihood * (1 + np.maximum(implicit, 0)) / 2
+        likely = np.sort(_largest(likelihood * ~np.isin(partners, given), CANDIDATES * limit))
+        implicit = self._cosines(others := partners[likely], self._direction(given))
+        scores = likelihood[likely] * (1 + np.maximum(implicit, 0)) / 2
         return [
             Suggestion(self._vocabulary.spellings[others[place]], round(float(scores[place]), 4))
             for place in _largest(scores, limit)
@@ -165,27 +170,23 @@ class Neighbours:
         ids = ids[(ids >= 0) & (ids < len(self._counts))]
         return ids[self._counts[ids] >= FADED]
 
-    def _candidates(
-        self, given: Ints, partners: Ints, direct: Floats, limit: int
-    ) -> tuple[Ints, Floats, Floats]:
-        """Other tags that are near by their vectors or by `direct`, which is of the `partners`.
+    def _rows(self, ids: Ints) -> Ints:
+        return self._model.space.vocabulary.find(self._vocabulary.spellings.texts(ids))
 
-        Returns them, their `direct` values and their cosines.
-        """
-        space, spellings = self._model.space, self._vocabulary.spellings
-        rows = space.vocabulary.find(spellings.take(given))
+    def _direction(self, ids: Ints) -> Floats:
+        space, rows = self._model.space, self._rows(ids)
         # A tag on nearly every document weighs nothing, and alone still has a direction.
-        rows = rows[rows >= 0]
-        direction = (space.weights[rows] + 1e-3) @ space.vectors[rows]
-        direction /= max(float(np.linalg.norm(direction)), 1e-9)
-        rows = _largest(CoarseVectors.of(space).cosines(direction), CANDIDATES * limit)
-        near = self._counted([space.tags[row] for row in rows.tolist()])
-        others = np.union1d(near, partners[_largest(direct, CANDIDATES * limit)])
-        others = np.setdiff1d(others, given, assume_unique=True)
-        rows = space.vocabulary.find(spellings.take(others))
-        cosines = np.zeros(len(others))
-        cosines[rows >= 0] = space.vectors[rows[rows >= 0]] @ direction
-        return others, looked_up(direct, found_at(partners, others), 0), cosines.clip(-1, 1)
+        direction: Floats = (space.weights[rows[rows >= 0]] + 1e-3) @ space.vectors[rows[rows >= 0]]
+        return direction / max(float(np.linalg.norm(direction)), 1e-9)
+
+    def _near(self, direction: Floats, count: int) -> Ints:
+        rows = _largest(CoarseVectors.of(self._model.space).cosines(direction), count)
+        return self._counted([self._model.tags[row] for row in rows.tolist()])
+
+    def _cosines(self, ids: Ints, direction: Floats) -> Floats:
+        rows, cosines = self._rows(ids), np.zeros(len(ids))
+        cosines[rows >= 0] = self._model.vectors[rows[rows >= 0]] @ direction
+        return cosines.clip(-1, 1)
 
 
 def _largest(values: Floats, limit: int) -> Ints:
