@@ -1,5 +1,6 @@
 import asyncio
 import fcntl
+import gc
 import inspect
 import logging
 import os
@@ -7,19 +8,35 @@ import signal
 import subprocess
 import threading
 import time
+from contextlib import closing
+from unittest.mock import patch
 
 import pytest
 
+from tests.support.forking import Forks, load_kernels
 from tests.support.kafka import Stream
 from tests.support.processes import BROKER, ROOT, Broker, Service
 
 # In the tests and all that they start, a kernel that leaves its arrays raises.
 # Numba's cache does not tell checked kernels from others, so they get their own.
 os.environ |= {"NUMBA_BOUNDSCHECK": "1", "NUMBA_CACHE_DIR": str(ROOT / ".pytest_cache/kernels")}
-# A broker that lives for a minute spends more on optimising its code than that saves.
-os.environ["JDK_JAVA_OPTIONS"] = "-XX:TieredStopAtLevel=1"
+# As the command sets them for itself. More BLAS threads would only spin beside the other tests.
+os.environ |= {"OPENBLAS_NUM_THREADS": "1", "NUMPY_MADVISE_HUGEPAGE": "0"}
+# A broker that lives for a minute spends more on verifying and optimising code than on work.
+os.environ["JDK_JAVA_OPTIONS"] = (
+    "-XX:TieredStopAtLevel=1 -XX:+UnlockDiagnosticVMOptions -XX:-BytecodeVerificationRemote"
+)
 # A background job ignores SIGINT, and so would the processes that the tests interrupt.
 signal.signal(signal.SIGINT, signal.default_int_handler)
+
+
+def pytest_sessionstart(session):
+    if hasattr(session.config, "workerinput"):  # Or each worker would compile them as it collects.
+        load_kernels()
+
+
+def pytest_collection_finish():
+    gc.freeze()  # Every full collection would walk all the modules again.
 
 
 @pytest.hookimpl(tryfirst=True)
@@ -30,6 +47,12 @@ def pytest_pyfunc_call(pyfuncitem):
         asyncio.run(test(**{name: pyfuncitem.funcargs[name] for name in names}))
         return True
     return None
+
+
+@pytest.fixture(scope="session", autouse=True)
+def forks():
+    with closing(Forks()) as forks, patch("tests.support.processes.launch", forks.launch):
+        yield
 
 
 @pytest.fixture(scope="session")

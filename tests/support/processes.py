@@ -7,6 +7,7 @@ import socket
 import subprocess
 import sys
 import time
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from http.client import HTTPConnection
 from pathlib import Path
@@ -36,16 +37,36 @@ def environment(**extra):
     return {k: v for k, v in os.environ.items() if not k.startswith("TAGSIM_")} | extra
 
 
-def run(*arguments, input=None, code=0, env=None):
+def pipe():
+    reading, writing = os.pipe()
+    return os.fdopen(reading), os.fdopen(writing, "w")
+
+
+def write_and_close(file, text):
+    with file:
+        file.write(text)
+
+
+def launch(command, **settings):
+    """Starts each process here. In the tests it is `Forks.launch`."""
+    return subprocess.Popen(command, **settings)
+
+
+def run(*arguments, input="", code=0, env=None):
     """Run a command to its end, and check its exit code."""
-    done = subprocess.run(
-        [*TAGSIM, *map(str, arguments)],
-        input=input,
-        capture_output=True,
-        text=True,
-        env=environment(**env or {}),
-        timeout=120,
-    )
+    command = [*TAGSIM, *map(str, arguments)]
+    (stdin, given), (printed, stdout), (complained, stderr) = pipe(), pipe(), pipe()
+    with stdin, stdout, stderr:
+        streams = {"stdin": stdin, "stdout": stdout, "stderr": stderr}
+        process = launch(command, **streams, cwd=Path.cwd(), env=environment(**env or {}))
+    with printed, complained, ThreadPoolExecutor() as pool:
+        texts = [pool.submit(end.read) for end in (printed, complained)]
+        pool.submit(write_and_close, given, input)
+        try:
+            ended = process.wait(120)
+        finally:
+            process.kill()
+    done = subprocess.CompletedProcess(command, ended, *(text.result() for text in texts))
     assert done.returncode == code, done.stderr
     assert "Traceback" not in done.stderr, done.stderr
     return done
@@ -59,7 +80,7 @@ def rigged(constants=None, after=None, nth=1, then="die", once_exists=None):
     left out while it exists, with "skip".
     """
     plan = json.dumps([constants or {}, [after, nth, then, once_exists]])
-    return [sys.executable, ROOT / "tests/support/crashing.py", plan]
+    return [sys.executable, "-m", "tests.support.crashing", plan]
 
 
 def lines(text):
@@ -77,10 +98,10 @@ class Process:
         self.start()
 
     def start(self):
-        with self.log_path.open("ab") as log:
-            self.process = subprocess.Popen(
+        with self.log_path.open("ab") as log, Path(os.devnull).open() as nothing:
+            self.process = launch(
                 self.command,
-                stdin=subprocess.DEVNULL,
+                stdin=nothing,
                 stdout=log,
                 stderr=log,
                 cwd=self.log_path.parent,
