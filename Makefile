@@ -1,13 +1,17 @@
 # Each target makes the virtual environment that it needs, from the versions in constraints.txt.
 PYTHON ?= python3
 
-.PHONY: demo lint test test-quick test-lowest clean
+.PHONY: demo lint pytest test test-quick test-lowest clean
 
 demo: .venv/.demo
 	@.venv/bin/tagsim demo
 
+# Without cached bytecode, every process that a test starts compiles tagsim again.
+unexport PYTHONDONTWRITEBYTECODE
+
 # Many tests wait for Kafka, so there are more processes than cores.
-PYTEST = .venv/bin/pytest --numprocesses 3 --dist loadfile --no-loadscope-reorder
+PROCESSES = 4
+TESTS =
 
 lint: .venv/.test
 	.venv/bin/ruff check .
@@ -15,12 +19,21 @@ lint: .venv/.test
 	.venv/bin/lint-imports --no-cache
 	.venv/bin/mypy
 
-test: lint
-	$(PYTEST)
+pytest: .venv/.test
+	.venv/bin/pytest --numprocesses $(PROCESSES) --dist loadfile --no-loadscope-reorder $(TESTS)
 
-# The mathematics, the readers and search. It starts no broker or browser.
-test-quick: lint
-	$(PYTEST) tagsim_core stream tests/core tests/inputs tests/search
+# mypy takes the second core while the first compiles the kernels.
+test: .venv/.test
+	@$(MAKE) --no-print-directory --jobs 2 lint pytest
+
+# Some of every layer, from the mathematics to the command and the API, with no broker or browser.
+test-quick:
+	@$(MAKE) --no-print-directory test PROCESSES=2 TESTS="$(QUICK)"
+
+QUICK = tests/service/test_worker.py tests/state/test_format.py tests/web/test_posts.py \
+	$(patsubst %,tests/core/test_%.py,stories clusters curation corpus learner documents smoothing) \
+	$(patsubst %,tests/inputs/test_%.py,same_clustering decoder exports sources times) \
+	$(patsubst %,tests/search/test_%.py,clustering mathematics command) tagsim_core stream
 
 # The main job from end to end, on the lower bounds in pyproject.toml. They have wheels for 3.11.
 test-lowest: .venv-lowest/.test

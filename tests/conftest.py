@@ -29,10 +29,17 @@ os.environ["JDK_JAVA_OPTIONS"] = (
 # A background job ignores SIGINT, and so would the processes that the tests interrupt.
 signal.signal(signal.SIGINT, signal.default_int_handler)
 
+# These mostly wait. They start first, so that the run does not end with one of them alone.
+LONGEST = {"test_recovery", "test_slow_broker", "test_security", "test_page", "test_page_on_kafka"}
+
 
 def pytest_sessionstart(session):
     if hasattr(session.config, "workerinput"):  # Or each worker would compile them as it collects.
         load_kernels()
+
+
+def pytest_collection_modifyitems(items):
+    items.sort(key=lambda item: item.path.stem not in LONGEST)
 
 
 def pytest_collection_finish():
