@@ -121,7 +121,6 @@ def questions(rig, stream, source, tag):
         "synonyms": (["synonyms"], "synonyms", model.synonyms),
     }
 
-
     def first_and_later(function, *arguments):
         first, *later = (seconds(function, *arguments) for _ in range(6))
         return first, median(later)

@@ -189,15 +189,19 @@ class Learner:
         self._add_young(young)
         self._founder = Founder(self.corpus, self.model.clusters)
 
-    def reassign(self, keys: Keys | None = None) -> None:
-        """Move these remembered documents, or all, to the clusters that `predict` now gives."""
+    def reassign(self) -> None:
+        """Move all remembered documents to the clusters that `predict` now gives."""
         table = self.corpus.table
         rows = np.flatnonzero(table.live[: len(table)])
-        if keys is not None:
-            rows = np.flatnonzero(np.bincount(table.find(keys) + 1)[1:])
-        self.corpus.record(
-            rows, self.predict(self.corpus.tags_of(rows)).clusters, self.model.number
-        )
+        found = self.predict(self.corpus.tags_of(rows))
+        self.corpus.record(rows, found.clusters, self.model.number)
+
+    def move(self, keys: Keys, clusters: Ints) -> None:
+        """Move those of these documents that are remembered. A key's last cluster holds."""
+        last = np.full(len(self.corpus.table) + 1, -1)
+        np.maximum.at(last, self.corpus.table.find(keys), np.arange(len(keys)))
+        rows = np.flatnonzero(last[:-1] >= 0)
+        self.corpus.record(rows, clusters[last[rows]], self.model.number)
 
     def placement(self) -> Placement:
         """Where the corpus's tags and the centres are now."""

@@ -70,7 +70,8 @@ class Run:
         await quiet._commit(leader, Commit())
         found = [learner.predict(batch.documents.content) for batch in batches]
         if batches and self._is_heard:  # So that the sizes are those of the output.
-            learner.reassign(np.concatenate([batch.documents.keys for batch in batches]))
+            keys = np.concatenate([batch.documents.keys for batch in batches])
+            learner.move(keys, np.concatenate([answers.clusters for answers in found]))
         if self.store:
             await quiet._revise(leader)
         await quiet._commit(leader, Commit(), announce=self._is_heard)
