@@ -68,8 +68,8 @@ class TagSetKMeans(Correcting):
         for documents in parts:
             self._running.feed(documents)
         self.refit()
-        learner.reassign()  # So that the sizes are those of `labels_`.
         self.labels_ = np.concatenate([learner.predict(part.content).clusters for part in parts])
+        learner.move(np.concatenate([part.keys for part in parts]), self.labels_)
         return self
 
     def partial_fit(
