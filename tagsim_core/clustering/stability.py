@@ -8,7 +8,7 @@ import numpy as np
 
 from tagsim_core.arrays import Floats, Ints
 from tagsim_core.clustering.kmeans import WeightedPoints
-from tagsim_core.kernels.geometry import nearest, row_maxima, tally, unit
+from tagsim_core.kernels.geometry import lengths, nearest, row_maxima, tally, unit
 from tagsim_core.kernels.sums import group_sums
 from tagsim_core.tuning import Stability
 
@@ -48,6 +48,10 @@ def held_centres(cloud: WeightedPoints, centres: Floats, homes: Ints, tuning: St
         # A step can overshoot, so the best centres so far are what counts.
         if (left := np.count_nonzero(found != wanted)) < fewest:
             best_centres, fewest = centres, left
+    if cloud.metric == "cosine":
+        # Pushes can make a centre very long. It would then outweigh the others in the mean
+        # document, which confidence depends on, and new documents would hardly turn it.
+        return best_centres / np.maximum(lengths(best_centres), 1)[:, None]
     return best_centres
 
 

@@ -9,8 +9,10 @@ from sklearn.metrics import adjusted_mutual_info_score as ami
 
 from tagsim_core.clustering.fixed_k import fit_fixed
 from tagsim_core.clustering.kmeans import WeightedPoints
+from tagsim_core.clustering.stability import held_centres
+from tagsim_core.kernels.geometry import nearest
 from tagsim_core.tagsets import TagSets
-from tagsim_core.tuning import KMeans
+from tagsim_core.tuning import KMeans, Stability
 from tests.support.topics import Stream, planted
 
 KITCHEN_AND_STAGE = [
@@ -96,6 +98,15 @@ def test_a_bad_start_is_repaired_without_a_fresh_one(start):
     assert ami(
         truth, fit_fixed(cloud, np.repeat(start, 50), 4, KMeans.routine, KMeans(), random)
     ) == pytest.approx(1)
+
+
+def test_holding_a_border_makes_no_centre_longer_than_its_points():
+    angles = np.linspace(0, 1, 400, dtype=np.float32)
+    cloud = WeightedPoints.of(np.stack([np.cos(angles), np.sin(angles)], 1), np.ones(400), "cosine")
+    homes = (angles > 0.8).astype(int)
+    centres = held_centres(cloud, cloud.centres((angles > 0.5).astype(int)), homes, Stability())
+    assert np.mean(nearest(cloud.points, centres, "cosine")[0] == homes) > 0.9
+    assert np.linalg.norm(centres, axis=1).max() < 1.001
 
 
 @pytest.mark.parametrize("k", [None, 2])
