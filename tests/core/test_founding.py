@@ -174,3 +174,13 @@ def test_an_event_that_fades_within_the_first_batch_gets_a_cluster():
     batch = documents(event("quake", 150) + event("fire", 150), 0, np.repeat([1e9, 2e9], 150))
     emitted = list(stream.driver.feed(batch))[-1].clusters
     assert (set(emitted[:150]), set(emitted[150:])) == ({1}, {0})
+
+
+def test_trends_count_earlier_documents_for_a_cluster_that_is_founded_after_them():
+    learner, tag_sets = settled(), event("quake", 30)
+    learn(learner, tag_sets[:2])
+    rows = np.arange(len(learner.corpus.table))
+    before = learner.clusters_now(rows).tolist()
+    learn(learner, tag_sets[2:])
+    assert before[-2:] == [-1, -1]
+    assert learner.clusters_now(rows).tolist() == [*before[:-2], 4, 4]

@@ -157,3 +157,19 @@ async def test_nothing_is_revised_while_another_worker_may_use_an_earlier_model(
             await other.commit(Commit(entry), Cursor())
             await session.wait(30)
         assert memory.read("revisions")
+
+
+async def test_a_birth_is_announced_at_once_and_its_story_when_stories_are_due():
+    memory, worker = Memory(), new_worker(ManualClock(), smooth_every=10**6)
+
+    def told(role):
+        return [update["event"] for update in memory.read(role) if "quake" in update["label"]]
+
+    async with running(worker, await worker.leader(MemoryStore(memory), alone=True)) as session:
+        await session.post(topical(3000))
+        await session.wait(20)
+        await session.post(topical(10, start=3000))
+        await session.post(topical(30, ["quake"], start=4000))
+        assert told("clusters") == ["created"] and not told("stories")
+        await session.wait(10)
+        assert "created" in told("stories")
