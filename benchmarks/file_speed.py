@@ -90,6 +90,7 @@ def variations(corpus, count, folder, wanted):
         "0.3 rare, minibatch": lambda: peer("MiniBatch", source(rare_tags=3 * count // 10)),
         "3 rare tags each": lambda: tagsim(source(rare_tags=3 * count), *usual),
         "3 rare, minibatch": lambda: peer("MiniBatch", source(rare_tags=3 * count)),
+        "3 rare, 3x documents": lambda: tagsim(source(3 * count, rare_tags=9 * count), *usual),
         "3 rare, 10x documents": lambda: tagsim(source(10 * count, rare_tags=30 * count), *usual),
         "texts": lambda: tagsim(texts(), *usual, "--text-field", "text"),
         "texts, minibatch": lambda: peer("MiniBatchOnText", texts()),

@@ -10,6 +10,8 @@ from pathlib import Path
 # Some machines pin OpenBLAS to an old kernel. Everyone here gets the best one.
 for variable in ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE"):
     os.environ.pop(variable, None)
+# An installed package has its bytecode, as the peers' libraries do.
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 
 PEERS = Path(__file__).parent / "peers"
 
