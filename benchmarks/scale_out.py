@@ -51,12 +51,13 @@ def cost(broker, corpus, count, size):
         stream, workers = group(rig, broker, size)
         feed(WARM_UP, WARM_UP, "warm")
         micros, own = feed(count, WARM_UP + count, "d")
+    followers, followed = float(micros[1:, 0].sum()), int(own[1:].sum())
     whole, loop = (micros[0] / count).round(2).tolist()
     return {
-        "learner_own_share": round(own[0] / count, 2),
+        "learner_own_share": round(float(own[0]) / count, 2),
         "learner_us_per_stream_document": whole,
         "learner_loop_us_per_stream_document": loop,
-        "follower_us_per_own_document": size > 1 and round(micros[1:, 0].sum() / own[1:].sum(), 2),
+        "follower_us_per_own_document": followed and round(followers / followed, 2),
     }
 
 

@@ -6,7 +6,7 @@ import time
 
 import numpy as np
 
-from benchmarks.rig import Rig, cpu_seconds, megabytes, wait_for_output, withheld
+from benchmarks.rig import Rig, cpu_seconds, loop_seconds, megabytes, wait_for_output, withheld
 from tests.support.kafka import Stream
 from tests.support.processes import eventually
 
@@ -41,13 +41,14 @@ def main():
         service = rig.serve(*stream.arguments).ready()
         for done in range(0, 10 * tenth, tenth):
             with withheld(stream, records(done, done + tenth)):
-                cpu = cpu_seconds(service)
+                cpu, loop = cpu_seconds(service), loop_seconds(service)
             started = time.monotonic()
             ended = wait_for_output(stream, done + tenth)
             result = {
                 "documents": done + tenth,
                 "per_second": round(tenth / (ended - started)),
                 "cpu_us": round((cpu_seconds(service) - cpu) / tenth * 1e6, 1),
+                "loop_us": round((loop_seconds(service) - loop) / tenth * 1e6, 1),
                 "megabytes": megabytes(service),
                 "peak_megabytes": peak_megabytes(service),
                 "clusters": service.get("/api/status")["clusters"],
