@@ -89,7 +89,7 @@ class Corpus:
         """Count a batch. Below a `pair_share` of 1, a sample stands in for all in the pairs."""
         new_ids = self._evict_tags() if self.vocabulary.exceeds(self.options.max_tags) else None
         if not self.table.has_room(len(documents)):
-            self.replace_table(self.table.compacted(len(documents), self.decay.latest_time))
+            self.compact(self.table.dump(self.decay.latest_time), len(documents))
         ids = self.vocabulary.add(documents.tags.spellings)
         matrix = documents.tags.matrix(ids, len(self.vocabulary))
         rows, earlier, removed = self.table.append(documents, matrix.indices, matrix.indptr)
@@ -117,8 +117,10 @@ class Corpus:
         self._restamp(rows, clock)
         return Counted(matrix, rows, new & (stamps > before - 1), new_ids, documents, removed, ids)
 
-    def replace_table(self, compacted: DocumentTable) -> None:
-        self.table, self.compactions = compacted, self.compactions + 1
+    def compact(self, dumped: Rows, spare: int) -> None:
+        """Keep only what the table has just dumped, with room for `spare` documents."""
+        self.table.load(dumped, spare)
+        self.compactions += 1
 
     def record(self, rows: slice | Ints, clusters: Ints, model: int = 0) -> None:
         """Note the cluster id, or -1, that this model gave each of these remembered documents."""

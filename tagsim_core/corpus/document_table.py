@@ -67,7 +67,7 @@ class DocumentTable:
     The first rows are a sample of the documents that were forgotten, because those still count
     in a refit. They are not `live`, and no key finds them.
 
-    A row's number holds until the table is `compacted`. Only rows below `len()` are meaningful.
+    A row's number holds until the next `load`. Only rows below `len()` are meaningful.
     """
 
     stands_for: Floats
@@ -84,12 +84,6 @@ class DocumentTable:
 
     def has_room(self, documents: int) -> bool:
         return self._length + documents <= len(self.keys) and self._fullness(max) <= TAG_SLACK
-
-    def compacted(self, documents: int, now: float | None) -> "DocumentTable":
-        """A table without the oldest documents, and with room for these. It only reads this one."""
-        table = DocumentTable(self._cap)
-        table.load(self.dump(now), spare=documents)
-        return table
 
     def append(self, documents: Documents, tags: Ints, bounds: Ints) -> tuple[slice, Ints, Ints]:
         """Add rows, whose times, stamps and pair factors the caller then sets.

@@ -136,11 +136,13 @@ class State:
             await asyncio.sleep(0)
 
     async def make_room(self, documents: int) -> None:
-        """Compact a full table in a thread. Nothing may change the learner meanwhile."""
-        corpus = self.learner.corpus
+        """Forget the oldest if the table is full. Nothing may change the learner meanwhile.
+
+        Only the dump runs in a thread. Loading there too would keep a third copy in memory.
+        """
+        corpus, now = self.learner.corpus, self.learner.document_time
         if documents and not corpus.table.has_room(documents):
-            now = self.learner.document_time
-            corpus.replace_table(await asyncio.to_thread(corpus.table.compacted, documents, now))
+            corpus.compact(await asyncio.to_thread(corpus.table.dump, now), documents)
 
     def _replay(self, entry: Entry, pair_share: float, found: bool) -> None:
         learner, documents, clock = self.learner, entry.documents, self.learner.document_time
