@@ -151,7 +151,10 @@ def token(seconds, scope="kafka"):
 
 @pytest.fixture
 def issuer():
-    """A token URL for the client `app`. Its tokens last four seconds."""
+    """A token URL for the client `app`. Each token lasts four seconds longer than the last.
+
+    A worker must get ready within one token's life, which takes longer on a busy machine.
+    """
 
     class Handler(BaseHTTPRequestHandler):
         def do_POST(self):
@@ -162,8 +165,11 @@ def issuer():
             self.send_response(503 if server.away else 200 if known else 401)
             self.end_headers()
             if known and not server.away:
-                server.issued.append(fresh := token(4, form.get("scope", "")))
-                self.wfile.write(json.dumps({"access_token": fresh, "expires_in": 4}).encode())
+                seconds = 4 * (len(server.issued) + 1)
+                server.issued.append(fresh := token(seconds, form.get("scope", "")))
+                self.wfile.write(
+                    json.dumps({"access_token": fresh, "expires_in": seconds}).encode()
+                )
 
         def log_message(self, *_):
             pass
@@ -185,8 +191,9 @@ def test_client_credentials_keep_the_stream_going_as_tokens_expire(secured, keys
     eventually(lambda: "status 503" in service.log)
     issuer.away = False
     service.ready()
+    issued = len(issuer.issued)
     stream.produce(topical(1000))
-    eventually(lambda: len(issuer.issued) >= 3)
+    eventually(lambda: len(issuer.issued) >= issued + 2)
     stream.produce(topical(1000, start=1000))
     assert len(stream.read("assignments", 2000)) == 2000
     assert not any(secret in service.log for secret in [PASSWORD, *issuer.issued])

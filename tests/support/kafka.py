@@ -17,6 +17,7 @@ from confluent_kafka import (
     Consumer,
     ConsumerGroupTopicPartitions,
     KafkaError,
+    KafkaException,
     Producer,
     TopicPartition,
 )
@@ -62,6 +63,16 @@ class QuotaRequest(RequestStruct):
 
     def prepare(self, versions):
         return self
+
+
+def committed(consumer, partitions):
+    """A list of the one answer, or none while a new broker still sets up its offsets topic."""
+    try:
+        return [consumer.committed(partitions, 60)]
+    except KafkaException as error:
+        if error.args[0].code() != KafkaError.NOT_COORDINATOR:
+            raise
+        return []
 
 
 class Stream:
@@ -169,7 +180,7 @@ class Stream:
         """The input records past the committed offsets of the service's group."""
         consumer = Consumer(self.config | {"group.id": self.name, "enable.auto.commit": False})
         wanted = [TopicPartition(self.topic("documents"), p) for p in self.partitions("documents")]
-        found = consumer.committed(wanted, 60)
+        (found,) = eventually(lambda: committed(consumer, wanted))
         lag = sum(consumer.get_watermark_offsets(p, 60)[1] - max(p.offset, 0) for p in found)
         consumer.close()
         return lag
