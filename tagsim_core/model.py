@@ -122,7 +122,7 @@ class Model:
             found = points(rows, bounds)
             coherences = self.coherence(found, rows, bounds)
             found = self._completed(found, tags, columns - known, bounds, part)
-            found[self.clusters.unexplained(np.flatnonzero(rows < 0), bounds)] = 0
+            found[self.clusters.unexplained(rows_of(np.flatnonzero(rows < 0), bounds), bounds)] = 0
             return self.locate(found, coherences)
 
         claimed = None

@@ -139,11 +139,12 @@ class OnlineModel:
         def step(tags: Ints, bounds: Ints, part: slice) -> tuple[Ints, Floats, Floats]:
             rows = self.rows().take(tags)
             points, unknown = self._points(rows, bounds), np.flatnonzero(rows < 0)
-            refused = claimed[0][part] >= 0 if claimed else np.zeros(len(points), bool)
-            refused[self.fitted.clusters.unexplained(unknown, bounds)] = True
+            sightings, holders = tags[unknown], rows_of(unknown, bounds)
+            refused = self.fitted.clusters.unexplained(holders, bounds)
+            if claimed:
+                refused |= claimed[0][part] >= 0
             # Before new tags are placed, since they would agree with whatever came with them.
             coherences = self.fitted.coherence(points, rows, bounds)
-            sightings, holders = tags[unknown], rows_of(unknown, bounds)
             self._place_new_tags(sightings, holders, points, refused)
             left = self._rows[sightings] < 0
             points = self._space.with_unknown(points, sightings[left], holders[left], self._spelled)

@@ -7,7 +7,7 @@ from typing import Literal
 
 import numpy as np
 
-from tagsim_core.arrays import Floats, Ints, rows_of
+from tagsim_core.arrays import Flags, Floats, Ints
 from tagsim_core.clustering.labels import Profile, label, label_tags, unused
 from tagsim_core.clustering.parts import Parts
 from tagsim_core.clustering.young import Claims, Young
@@ -105,12 +105,12 @@ class Clusters:
         placed = centres.any(axis=1)
         return centres[placed], rows[placed]
 
-    def unexplained(self, unknown: Ints, bounds: Ints) -> Ints:
-        """The documents that are too new for any centre, given the places of unknown tags."""
-        holders, counts = np.unique(rows_of(unknown, bounds), return_counts=True)
-        known = bounds[holders + 1] - bounds[holders] - counts
-        rows: Ints = holders[(counts - known > self.max_unknown) & (known > 0)]
-        return rows
+    def unexplained(self, holders: Ints, bounds: Ints) -> Flags:
+        """Which documents are too new for any centre, given the one that holds each unknown tag."""
+        unknown = np.bincount(holders, minlength=len(bounds) - 1)
+        known = np.diff(bounds) - unknown
+        flags: Flags = (unknown - known > self.max_unknown) & (known > 0)
+        return flags
 
     @property
     def older_profiles(self) -> list[Profile]:

@@ -19,8 +19,6 @@ FEW = 30
 MAX_MET = 5000
 # Spellings without end must not fill the memory, so past this they are forgotten.
 MAX_VARIANT_BYTES = 2**22
-# Looking up this share of all tags touches most of their table anyway.
-WARM_FROM = 0.05
 # In one batch.
 MAX_NEW_TAGS, MAX_NEW_BYTES = 100_000, 2**25
 # Eviction frees a quarter of the vocabulary, so that it is rare.
@@ -148,8 +146,6 @@ class Vocabulary:
         if not (len(keys) and len(self)):
             return np.full(len(keys), -1, np.int32)
         with self._lock:
-            if len(keys) > max(WARM_FROM * len(self._keys), FEW):
-                self._keys.warm()
             return self._tags.take(self._keys.find(keys))
 
     def _enter(self, spellings: Texts, keys: Texts) -> Ints:

@@ -1,16 +1,20 @@
 """A hash table that numbers `Texts` without making strings of them."""
 
 from secrets import token_bytes
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 
 from tagsim_core.arrays import Ints, Keys, Places, padded
-from tagsim_core.kernels.jit import kernel
+from tagsim_core.kernels.jit import kernel, prefetch
 from tagsim_core.texts import Texts
 
 WORD = 8
 _PLACES = 1024
+# Each step of a lookup is fetched from memory this many strings before the next.
+_AHEAD = 8
+# A table of so few strings stays in the cache.
+_CACHED = 4096
 # The hash multiplies each half of a word by the factor of its place. They are secret, so that
 # nobody can choose strings that collide. No number depends on them.
 _FACTORS = np.frombuffer(token_bytes(_PLACES * WORD), np.uint64).copy()
@@ -51,12 +55,6 @@ class StringTable:
         bounds = self._bounds[first : self._count + 1].astype(np.int64)
         starts, data = WORD * (bounds[:-1] - bounds[0]), self._words[bounds[0] : bounds[-1]]
         return Texts(data.tobytes(), starts, starts + self._lengths[first : self._count])
-
-    def warm(self) -> None:
-        """Read the table into the cache. In order, that takes far less than a miss a lookup."""
-        bounds = self._bounds[: self._count + 1]
-        for array in self._slots, bounds, self._words[: bounds[-1]]:
-            array.max(initial=0)
 
     def find(self, texts: Texts) -> Ints:
         """Each string's number, or -1."""
@@ -117,6 +115,15 @@ def _number(
         filled: np.uint64 = found | _ALL << np.uint64(8 * left) if left < WORD else found
         return filled
 
+    def fetch(array: Any, place: Any) -> None:
+        prefetch(int(np.intp(array.ctypes.data) + array.itemsize * np.intp(place)))
+
+    def fetch_ahead(row: int) -> None:
+        """The slot of a later row, the bounds of a nearer one, and the string of the nearest."""
+        fetch(slots, numbers[row + 3 * _AHEAD] & mask)
+        fetch(bounds, slots[numbers[row + 2 * _AHEAD] & mask] & mask)
+        fetch(words, bounds[slots[numbers[row + _AHEAD] & mask] & mask] - 1)
+
     for row in range(len(starts)):
         total = np.uint64(0)
         for i in range((stops[row] - starts[row] >> 3) + 1):
@@ -124,6 +131,8 @@ def _number(
             total += (both & _LOW) * factors[place] + (both >> _HALF) * factors[place + 1]
         numbers[row] = (total ^ total >> _HALF) * factors[0] >> _HALF
     for row in range(len(starts)):
+        if count > _CACHED and row + 3 * _AHEAD < len(starts):
+            fetch_ahead(row)
         code, size = np.uint32(numbers[row]), (stops[row] - starts[row] >> 3) + 1
         slot, number = np.uintp(code & mask), -1
         while slots[slot]:
