@@ -14,7 +14,6 @@ import click
 
 from tagsim.batch import Batch
 from tagsim.files.assignments import Answers, open_assignments
-from tagsim.files.behind import behind
 from tagsim.files.output_files import can_be_read_again, is_terminal
 from tagsim.files.progress import Tally
 from tagsim.files.run import Run
@@ -91,10 +90,6 @@ class ClusterJob:
                 moved.append(len(revised.ids))
                 if write_revised:
                     write_revised(Answers.of(revised, state.learner, None))
-
-            # What shares standard output, or is being followed, must keep its order and its time.
-            if not (live or self.events or self.story_events or self.revisions):
-                write = stack.enter_context(behind(write))
 
             def answer(assigned: Assigned, fields: Texts | None) -> None:
                 write(Answers.of(assigned, state.learner, fields))
