@@ -6,7 +6,7 @@ from importlib import import_module
 import click
 
 from tagsim.errors import TagsimError
-from tagsim.processes import keep_freed_memory, reduce_garbage_collection
+from tagsim.processes import defer_unused_imports, keep_freed_memory, reduce_garbage_collection
 
 # Listed here so that `--help` imports none of them.
 COMMANDS = {
@@ -69,3 +69,4 @@ def main() -> None:
     os.environ.setdefault("NUMPY_MADVISE_HUGEPAGE", "0")
     keep_freed_memory()
     reduce_garbage_collection()
+    defer_unused_imports()

@@ -5,6 +5,8 @@ import gc
 import os
 import signal
 import sys
+from importlib import import_module
+from importlib.util import LazyLoader, find_spec, module_from_spec
 from multiprocessing import parent_process
 from threading import Thread
 
@@ -15,6 +17,17 @@ def reduce_garbage_collection() -> None:
     """A batch makes thousands of objects and no cycles, so collecting often is wasted."""
     gc.freeze()
     gc.set_threshold(200_000)
+
+
+def defer_unused_imports() -> None:
+    """SciPy copies all of NumPy's names, which would import these two for nothing."""
+    numpy = import_module("numpy")
+    for name in "f2py", "testing":
+        if name not in vars(numpy) and (spec := find_spec(f"numpy.{name}")) and spec.loader:
+            spec.loader = LazyLoader(spec.loader)
+            sys.modules[spec.name] = module = module_from_spec(spec)
+            spec.loader.exec_module(module)
+            setattr(numpy, name, module)
 
 
 def keep_freed_memory() -> None:
