@@ -11,7 +11,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from tagsim_core.documents import Documents, keys_of
-from tagsim_core.epochs import in_seconds
+from tagsim_core.epochs import epoch_number, in_seconds
 from tagsim_core.kernels import hashing
 from tagsim_core.tagsets import TagSets, with_keywords
 from tagsim_core.texts import Texts
@@ -134,9 +134,9 @@ def _epoch_time(value: Any) -> float:
             hint = "Parse the column first, as with pandas.to_datetime."
             raise ValueError(f"expected a time in ISO 8601, got {value!r}. {hint}") from None
     if isinstance(value, datetime):
-        return (value if value.tzinfo else value.replace(tzinfo=UTC)).timestamp()
+        return epoch_number((value if value.tzinfo else value.replace(tzinfo=UTC)).timestamp())
     if isinstance(value, date):
-        return datetime(value.year, value.month, value.day, tzinfo=UTC).timestamp()
+        return _epoch_time(datetime(value.year, value.month, value.day, tzinfo=UTC))
     return float(value)
 
 

@@ -1,6 +1,6 @@
 """Dates as people and programs write them."""
 
-from datetime import UTC, datetime
+from datetime import UTC, date, datetime
 
 import numpy as np
 import pytest
@@ -9,6 +9,7 @@ from tagsim.errors import TagsimError
 from tagsim.inputs.batching import BATCH_SIZE
 from tagsim.inputs.options import InputOptions
 from tagsim.inputs.sent import encode_records
+from tagsim_core.library.columns import batches
 from tests.inputs.reading import decode, json_lines, read, reasons
 
 
@@ -117,3 +118,19 @@ def test_a_bad_time_costs_its_document_only_where_the_field_is_named(save):
 def test_an_unusable_format_is_refused(format):
     with pytest.raises(ValueError, match="--time-format"):
         InputOptions(time_format=format)
+
+
+@pytest.mark.parametrize("last", ["9999-12-31", "9999-12-31T23:59:59Z", "Dec 31, 9999"])
+@pytest.mark.parametrize("other", [None, "2026-05-01", "2026-05-01T12:00:00Z", 1777636800])
+def test_the_last_date_stays_in_the_future_beside_any_other_and_when_sent(last, other):
+    batch = decode([{"id": "a", "time": last}, {"id": "b", "time": other}])
+    sent = decode(encode_records(batch))
+    far = datetime(5000, 1, 1, tzinfo=UTC).timestamp()
+    assert batch.documents.times[0] > far
+    assert sent.documents.times[0] > far
+
+
+@pytest.mark.parametrize("last", ["9999-12-31", date.max, np.datetime64("9999-12-31")])
+def test_the_last_date_stays_in_the_future_in_the_library(last):
+    (documents,) = batches([["a"]], None, [last], 0)
+    assert documents.times[0] > datetime(5000, 1, 1, tzinfo=UTC).timestamp()

@@ -17,7 +17,7 @@ from tagsim.inputs.options import DAY_FIRST, EPOCH, MONTH_FIRST, SERIAL
 from tagsim.inputs.reasons import quoted, unexpected
 from tagsim.inputs.validation.cells import says_nothing
 from tagsim_core.arrays import Floats
-from tagsim_core.epochs import in_seconds
+from tagsim_core.epochs import epoch_number, in_seconds
 
 _EPOCH = datetime(1970, 1, 1)
 _EPOCH_UTC = _EPOCH.replace(tzinfo=UTC)
@@ -69,7 +69,7 @@ def written_time(seconds: float) -> float | str:
     """What reads as this time under every format. A small number might pass for a date."""
     if 0 <= seconds < 1e8:
         return (_EPOCH + timedelta(seconds=seconds)).isoformat()
-    return _epoch_number(seconds)
+    return epoch_number(seconds)
 
 
 def column_format(values: Sequence[Any]) -> str | None:
@@ -125,11 +125,6 @@ def _may_be_date(number: Any) -> Any:
     return (abs(number - 2e7) < 1e6) | (abs(number - 2e11) < 1e10) | (abs(number - 2e13) < 1e12)
 
 
-def _epoch_number(seconds: float) -> float:
-    """The seconds of 9999-12-31 would pass for milliseconds."""
-    return seconds if seconds < 1e11 else seconds * 1e3
-
-
 def _as_number(value: Any) -> Any:
     if type(value) is str and _NUMBER.fullmatch(text := value.strip()):
         return float(text.replace(",", "."))
@@ -166,7 +161,7 @@ def _number(value: Any, order: str | None = None) -> Any:
                 return _number(datetime.fromisoformat(f"{digits[:8]}T{digits[8:] or '00'}"))
         return value
     if isinstance(value, datetime):
-        return _epoch_number(_seconds(value))
+        return epoch_number(_seconds(value))
     if isinstance(value, date):
         return _number(datetime(value.year, value.month, value.day))
     if value is None:
