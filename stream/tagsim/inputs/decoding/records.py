@@ -24,6 +24,12 @@ TOMBSTONE = {"tagsim": "plain", "deleted": True}
 _FRAME_LENGTHS = {b"\0": 5, b"\1": 17}
 _JAVA_INTEGER, _JAVA_LONG = 4, 8
 _CONTROL = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f]")
+_BYTE = re.compile(r"\(byte (\d+)\)")
+_NOT_NUMBERS = (b"NaN", b"Infinity")
+# A surrogate pair, a surrogate alone in a string that goes on, or an escaped backslash.
+_ESCAPE = re.compile(
+    rb"\\ud[89ab]\w\w\\ud[c-f]\w\w|(\\ud[89a-f][\da-f]{2})(?=[^\\]|\\[^u])|\\\\", re.IGNORECASE
+)
 _decode_json = msgspec.json.Decoder().decode
 
 
@@ -45,6 +51,12 @@ def _explained(error: ValueError, json: bytes) -> str:
         return BLANK
     if isinstance(error, UnicodeError) or "UTF-8" in str(error):
         return NOT_UTF8
+    # msgspec's own words for these two, such as "input data was truncated", would mislead.
+    if (byte := _BYTE.search(str(error))) and json.startswith(_NOT_NUMBERS, int(byte[1])):
+        return "not valid JSON: it has no NaN or Infinity, so write null"
+    for escape in _ESCAPE.finditer(json):
+        if half := escape[1]:
+            return f"not valid JSON: {half.decode()} is half of a character, such as a cut emoji"
     return "not valid JSON: " + str(error).removeprefix("JSON is malformed: ").lower()
 
 
