@@ -153,3 +153,18 @@ def test_the_answers_to_a_pipe_can_be_followed_and_outlast_ctrl_c(folder):
         process.wait(30)
         assert len(lines(followed.read())) == 10
     assert len(lines((folder / "old").read_text())) == 10
+
+
+@pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs a device that is always full")
+def test_a_full_disk_is_reported_with_the_output_that_it_stopped():
+    full = pytest.raises(TagsimError, match="Cannot write /dev/full: No space")
+    with full, open_output(Path("/dev/full")) as write:
+        write(b"row\n")
+
+
+@pytest.mark.parametrize("live", [False, True])
+@pytest.mark.parametrize("name", ["missing/out", "old/out"])
+def test_an_output_that_cannot_be_made_is_named(folder, name, live):
+    refused = pytest.raises(TagsimError, match=f"Cannot write .*{name}: ")
+    with refused, open_output(folder / name, live=live):
+        pass

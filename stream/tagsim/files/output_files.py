@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from functools import partial
 from pathlib import Path
-from typing import BinaryIO, TypeAlias
+from typing import BinaryIO, Literal, TypeAlias
 from uuid import uuid4
 
 import click
@@ -63,7 +63,7 @@ def open_output(path: Path | None, *, live: bool = False) -> Iterator[Write]:
     if str(path) == "-":
         opened = nullcontext(sys.stdout.buffer)
     elif _is_stream(path):
-        opened = path.open("ab")
+        opened = _opened(path, "ab", path)
     elif live:
         with _in_place(_real(path)) as write:
             yield write
@@ -71,7 +71,7 @@ def open_output(path: Path | None, *, live: bool = False) -> Iterator[Write]:
     else:
         opened = _replacing(_real(path))
     with opened as file:
-        yield partial(_write, file)
+        yield partial(_write, path, file)
 
 
 @contextmanager
@@ -83,9 +83,9 @@ def _in_place(path: Path) -> Iterator[Write]:
         if data and not started:
             started = True
             file.truncate(0)
-        _write(file, data)
+        _write(path, file, data)
 
-    with path.open("ab") as file:
+    with _opened(path, "ab", path) as file:
         try:
             yield write
         except BaseException:
@@ -100,26 +100,48 @@ def _in_place(path: Path) -> Iterator[Write]:
 def _replacing(path: Path) -> Iterator[BinaryIO]:
     draft = path.with_name(f".tagsim-{uuid4().hex}.draft")
     try:
-        file = draft.open("xb")
-    except OSError as error:
-        raise TagsimError(f"Cannot write {path}: {error.strerror}.") from error
-    try:
-        with file:
+        with _opened(draft, "xb", path) as file:
             # The file may be new, and only root may give a file away.
             with suppress(FileNotFoundError, PermissionError):
                 old = path.stat()
                 draft.chmod(stat.S_IMODE(old.st_mode))
                 os.chown(draft, old.st_uid, old.st_gid)
             yield file
-            os.fsync(file.fileno())
+            with _writing(path):
+                os.fsync(file.fileno())
         draft.replace(path)
     finally:
-        draft.unlink(missing_ok=True)
+        with suppress(OSError):  # It may have been moved, or never made.
+            draft.unlink()
 
 
-def _write(file: BinaryIO, data: bytes | memoryview) -> None:
-    file.write(data)
-    file.flush()
+@contextmanager
+def _opened(path: Path, mode: Literal["ab", "xb"], output: Path) -> Iterator[BinaryIO]:
+    with _writing(output):
+        file = path.open(mode)
+    try:
+        yield file
+    finally:
+        with _writing(output):  # Closing tries a failed write again.
+            file.close()
+
+
+def _write(output: Path, file: BinaryIO, data: bytes | memoryview) -> None:
+    with _writing(output):
+        file.write(data)
+        file.flush()
+
+
+@contextmanager
+def _writing(output: Path) -> Iterator[None]:
+    """Names the output in an error, since a run can have several."""
+    try:
+        yield
+    except BrokenPipeError:
+        raise  # The command ends quietly.
+    except OSError as error:
+        name = "to standard output" if str(output) == "-" else output
+        raise TagsimError(f"Cannot write {name}: {error.strerror}.") from error
 
 
 def _is_stream(path: Path) -> bool:
