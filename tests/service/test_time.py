@@ -23,7 +23,7 @@ def folder(tmp_path_factory):
     archive = write_lines(folder / "in.jsonl", ARCHIVE[:2000] + wrong + ARCHIVE[2000:])
     flags = "--state", folder / "state", "--events", folder / "events", "--half-life", "30d"
     done = run("cluster", archive, *flags)
-    assert "40 times lie in the future" in done.stderr
+    assert "Times in the future were ignored: 40." in done.stderr
     assert None not in {assignment["cluster"] for assignment in lines(done.stdout)}
     return folder
 

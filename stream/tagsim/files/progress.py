@@ -54,7 +54,7 @@ class Tally:
         if self._author_field and self.documents and not self.authored:
             click.echo("No document has an author. Check --author-field.", err=True)
         if self.postdated:
-            click.echo(f"{self.postdated:,} times lie in the future, and were ignored.", err=True)
+            click.echo(f"Times in the future were ignored: {self.postdated:,}.", err=True)
         skipped = f", {self.skipped:,} skipped" if self.skipped else ""
         seconds = time.monotonic() - self._started
         counts = f"{self.documents:,} documents, {self.rejected:,} rejected{skipped}"
