@@ -264,6 +264,28 @@ def test_http_bodies(body, ids, rejected):
 
 
 @pytest.mark.parametrize(
+    ("body", "reason"),
+    [
+        (b'{"data": [{"id": 1, "tags": ["x"]}], "next": null}', "wraps the list at data:"),
+        (b'{"a": {"b": [{"tags": ["x"]}]}}', "wraps the list at a.b:"),
+        ('{"id": 1}\n{"id": 2}\n'.encode("utf-16"), "--encoding"),
+        ('[{"id": 1},\n{"id": 2}]'.encode("utf-16-le"), "--encoding"),
+    ],
+)
+def test_a_body_in_another_shape_is_refused_with_the_cause(body, reason):
+    batch = Decoder(InputOptions()).decode_body(body, str)
+    assert not batch.ids
+    assert [reason in rejection.reason for rejection in batch.rejections] == [True]
+
+
+@pytest.mark.parametrize("own", [{"id": "a"}, {"tags": ["y"]}])
+def test_a_posted_document_may_hold_a_list_of_tagged_objects(own):
+    body = json.dumps(own | {"replies": [{"id": 1, "tags": ["x"]}]}).encode()
+    batch = Decoder(InputOptions()).decode_body(body, str)
+    assert (len(batch.ids), batch.rejections) == (1, [])
+
+
+@pytest.mark.parametrize(
     "options",
     [
         {"source": "myspace"},
@@ -296,5 +318,17 @@ list(read_files([{table!r}], InputOptions()))
 assert not {{"numba", "scipy"}} & set(sys.modules)
 list(read_files([{save("a.jsonl", json.dumps(GOOD))!r}], InputOptions()))
 assert not {{"pyarrow", "fastavro", "regex"}} & set(sys.modules)
+"""
+    subprocess.run([sys.executable, "-c", script], check=True)
+
+
+def test_deferred_parts_of_numpy_are_not_imported_with_scipy_and_still_work():
+    script = """
+import sys
+from tagsim.processes import defer_unused_imports
+defer_unused_imports()
+import numpy, scipy.sparse
+assert not [name for name in sys.modules if name.startswith(("numpy.testing.", "numpy.f2py."))]
+numpy.testing.assert_equal(1, 1)
 """
     subprocess.run([sys.executable, "-c", script], check=True)

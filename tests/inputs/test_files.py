@@ -130,6 +130,15 @@ def test_a_missing_file_is_reported_before_any_batch(save):
         next(read_files([save("a", LINE * 6000), "b"], InputOptions()))
 
 
+@pytest.mark.parametrize(
+    ("value", "cause"), [("NaN", "a.json:3: .*write null"), (r'"\ud83d!"', "half of a character")]
+)
+def test_an_array_that_is_no_json_is_refused_with_the_cause(value, cause, save):
+    array = f'[\n{{"id": 1, "tags": ["a"]}},\n{{"id": 2, "tags": [{value}]}}\n]'
+    with pytest.raises(TagsimError, match=cause):
+        read(save("a.json", array))
+
+
 def test_a_few_bad_or_untagged_records_stop_nothing(save):
     batches = read(save("a.jsonl", "junk\njunk\n" + LINE), save("b.jsonl", '{"id": "b"}'))
     assert documents(*batches) == [("a", ["bread"]), ("b", [])]

@@ -9,9 +9,10 @@ from math import inf
 
 from tagsim.batch import Batch
 from tagsim.inputs.decoding.byte_strings import ByteStrings
-from tagsim.inputs.decoding.records import Headers, RecordDecoder, with_schema_ids
+from tagsim.inputs.decoding.records import UTF16_STARTS, Headers, RecordDecoder, with_schema_ids
 from tagsim.inputs.draft import Draft
 from tagsim.inputs.formats.json_text import count_records, is_json_lines, top_level_records
+from tagsim.inputs.formats.wrappers import records_path
 from tagsim.inputs.limits import MAX_BODY_RECORDS, TooManyRecords
 from tagsim.inputs.made_up_ids import hashed_place
 from tagsim.inputs.mapping.mapper import SENT_FLAT, Mapping
@@ -39,7 +40,7 @@ class Decoder:
         """`usual` takes the place of the plain record's fields."""
         self.uses_registry: bool = bool(inputs.schema_registry)
         self.mapping = Mapping(inputs, usual)
-        self._records = RecordDecoder(inputs)
+        self._inputs, self._records = inputs, RecordDecoder(inputs)
         self._builder = BatchBuilder(inputs)
         self._style = Style(inputs.separator, inputs.time_format)
         self._documents = 0
@@ -71,7 +72,18 @@ class Decoder:
         """
         values = _elements(self._in_utf8(body).removeprefix(codecs.BOM_UTF8))
         draft = self.draft(values, max_rows=MAX_BODY_RECORDS)
+        if len(values) == 1 and not draft.named and (path := self._wrapped_list(values[0])):
+            draft.faults[0] = (
+                f"this only wraps the list at {path}: post the list, or serve with --records-field"
+            )
         return self._assembled(draft, place, place)
+
+    def _wrapped_list(self, record: bytes) -> str | None:
+        """A page would otherwise count as one untagged document."""
+        if self.mapping.records or self._inputs.source or record.count(b"{") < 2:
+            return None
+        path = records_path([self._records.value(record)], self._inputs)
+        return path and path.removeprefix("@.")
 
     def _assembled(self, draft: Draft, place: Place, made_up_id: Place) -> Batch:
         batch = self._builder.assemble(draft, place, self._style, made_up_id)
@@ -150,6 +162,8 @@ class Decoder:
 
 def _elements(body: bytes) -> list[bytes]:
     """A body's records. They are counted first, since splitting millions would fill memory."""
+    if body.startswith(UTF16_STARTS):
+        return [body]
     if is_json_lines(body) or not body.lstrip().startswith((b"[", b"{")):
         lines = list(islice(filterfalse(bytes.isspace, BytesIO(body)), MAX_BODY_RECORDS + 1))
         if len(lines) > MAX_BODY_RECORDS:

@@ -17,6 +17,7 @@ Headers: TypeAlias = Sequence[tuple[str | bytes, bytes | None]]
 
 BLANK = "the record is empty"
 NOT_UTF8 = "the text is not UTF-8: name its encoding with --encoding"
+UTF16_STARTS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE, b"{\0", b"[\0")
 TOMBSTONE = {"tagsim": "plain", "deleted": True}
 """Says that the document named by the key is gone, in terms that every source understands."""
 
@@ -43,13 +44,14 @@ def json_value(json: bytes) -> Any:
     except ValueError as error:
         if json.startswith(codecs.BOM_UTF8):
             return json_value(json.lstrip(codecs.BOM_UTF8))
-        raise ValueError(_explained(error, json)) from None
+        raise ValueError(explained(error, json)) from None
 
 
-def _explained(error: ValueError, json: bytes) -> str:
+def explained(error: Exception, json: bytes | bytearray) -> str:
+    """Why this is no JSON, given the decoder's error."""
     if not json.strip():
         return BLANK
-    if isinstance(error, UnicodeError) or "UTF-8" in str(error):
+    if isinstance(error, UnicodeError) or "UTF-8" in str(error) or json.startswith(UTF16_STARTS):
         return NOT_UTF8
     # msgspec's own words for these two, such as "input data was truncated", would mislead.
     if (byte := _BYTE.search(str(error))) and json.startswith(_NOT_NUMBERS, int(byte[1])):

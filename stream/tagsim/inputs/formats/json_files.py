@@ -13,16 +13,15 @@ from tagsim.errors import TagsimError
 from tagsim.inputs.batching import BATCH_SIZE
 from tagsim.inputs.decoder import Decoder
 from tagsim.inputs.decoding.byte_strings import ByteStrings
-from tagsim.inputs.decoding.records import BLANK, RecordDecoder
+from tagsim.inputs.decoding.records import BLANK, RecordDecoder, explained
 from tagsim.inputs.formats.bookmarks import bookmark_tree_table, is_bookmark_tree
-from tagsim.inputs.formats.columns import header_rank
 from tagsim.inputs.formats.json_text import top_level_records
 from tagsim.inputs.formats.pieces import Page, Piece, Wanted, numbered, regrouped, separator_in
 from tagsim.inputs.formats.stream import Stream, whole_lines
 from tagsim.inputs.formats.tables import read_table
 from tagsim.inputs.formats.usual_fields import UsualFields, field_names, with_source
-from tagsim.inputs.mapping.mapper import Mapping
-from tagsim.inputs.mapping.paths import Path, compile_path, quoted_name
+from tagsim.inputs.formats.wrappers import ITEMS_JUDGED, records_path
+from tagsim.inputs.mapping.paths import Path, compile_path
 from tagsim.inputs.options import InputOptions
 from tagsim.inputs.validation.mapping_check import fields_in
 
@@ -33,8 +32,6 @@ SCRIPT_START = re.compile(rb"\s*(?:var )?[A-Za-z][\w.]*+\s*=\s*(?=[\[{])")
 """Twitter's archive is JSON behind `window.YTD.tweets.part0 =`."""
 
 _JUDGED = 10
-_ITEMS_JUDGED = 100
-_WRAPPER_DEPTH = 3
 
 
 def read_json_lines(stream: Stream, inputs: InputOptions, wanted: Wanted) -> Iterator[Piece | None]:
@@ -43,7 +40,7 @@ def read_json_lines(stream: Stream, inputs: InputOptions, wanted: Wanted) -> Ite
     if len(values) == 1 and stream.head_is_all and is_bookmark_tree(values[0], inputs):
         return read_json(stream, inputs, wanted)
     inputs = with_source(values, inputs)
-    if path := _records_path(values, inputs):
+    if path := records_path(values, inputs):
         if stream.head_is_all and len(first_lines) == 1:
             return _items_of_page(stream, inputs, wanted)
         inputs = replace(inputs, records_field=path)
@@ -69,12 +66,12 @@ def read_json(stream: Stream, inputs: InputOptions, wanted: Wanted) -> Iterator[
     except (ValueError, RecursionError) as error:
         byte = re.search(r"\(byte (\d+)\)", str(error))
         line = json.count(b"\n", 0, int(byte[1]) if byte else len(json)) + 1
-        raise TagsimError(f"{stream.name}:{line}: {error}.") from error
+        raise TagsimError(f"{stream.name}:{line}: {explained(error, json)}.") from error
     values = list(map(_value, records[:_JUDGED]))
     if len(values) == 1 and is_bookmark_tree(values[0], inputs):
         return read_table(bookmark_tree_table(stream.name, values[0]), inputs, wanted)
     inputs = with_source(values, inputs)
-    if path := _records_path(values, inputs):
+    if path := records_path(values, inputs):
         # Taken apart, a page may be of any size, and one bad item does not reject the others.
         items_of = compile_path(path)
         records = [item for record in records for item in _unpaged(record, items_of)]
@@ -93,30 +90,6 @@ def _value(json: Any) -> Any:
         return None
 
 
-def _records_path(values: list[Any], inputs: InputOptions) -> str | None:
-    """Where these objects keep their records, if they only wrap them, as an API's answers do."""
-    mapping = Mapping(inputs)
-    if mapping.records:
-        pages = compile_path(mapping.records)(values)
-        return mapping.records if all(type(page) is list for page in pages) else None
-    outer = mapping.draft(values)
-    if any(any(column or ()) for column in (outer.ids, outer.tags, outer.texts)):
-        return None
-    lists = [found for value in values for found in _lists(value, "@", _WRAPPER_DEPTH)]
-    paths = {path for path, items in lists if any(mapping.draft(items[:_ITEMS_JUDGED]).tags or ())}
-    if not paths and header_rank(field_names(values), inputs) is None:
-        paths = {p for p, items in lists if header_rank(field_names(items), inputs) is not None}
-    return paths.pop() if len(paths) == 1 and not (outer.skips or None in values) else None
-
-
-def _lists(value: Any, path: str, depth: int) -> Iterator[tuple[str, list[Any]]]:
-    if isinstance(value, list) and path != "@":
-        yield path, value
-    elif isinstance(value, dict) and depth:
-        for name, inner in value.items():
-            yield from _lists(inner, f"{path}.{quoted_name(name)}", depth - 1)
-
-
 def _unpaged(json: msgspec.Raw, items_of: Path) -> Iterable[Any]:
     (items,) = items_of([_value(json)])
     return map(msgspec.json.encode, items) if type(items) is list else [json]
@@ -129,13 +102,13 @@ def _content(values: ByteStrings, record: int) -> bytes:
 def _sample(jsons: ByteStrings, inputs: InputOptions) -> list[Any]:
     """The first records, decoded. A few are enough if they have the plain names."""
     decode = RecordDecoder(inputs).value
-    records = list(map(decode, jsons[:_ITEMS_JUDGED]))
+    records = list(map(decode, jsons[:ITEMS_JUDGED]))
     if inputs.records_field:
         pages = compile_path(inputs.records_field)(records)
         return [item for page in pages for item in (page if type(page) is list else [page])]
     if inputs.source or {"id", "tags"} <= set(field_names(records)):
         return records
-    return records + list(map(decode, jsons[_ITEMS_JUDGED:]))
+    return records + list(map(decode, jsons[ITEMS_JUDGED:]))
 
 
 def _pieces(
