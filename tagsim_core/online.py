@@ -127,7 +127,7 @@ class OnlineModel:
         if not rows or unknown - len(rows) > clusters.max_unknown:
             return -1
         point = self._points(np.array(rows, np.int32), np.array([0, len(rows)], np.int32))
-        row = clusters.locate(point)[0][0]
+        row = clusters.locate_one(point[0])
         return -1 if row < 0 else int(self.fitted.ids[row])
 
     def learn(

@@ -11,7 +11,7 @@ from tagsim_core.arrays import Flags, Floats, Ints
 from tagsim_core.clustering.labels import Profile, label, label_tags, unused
 from tagsim_core.clustering.parts import Parts
 from tagsim_core.clustering.young import Claims, Young
-from tagsim_core.kernels.geometry import nearest_two
+from tagsim_core.kernels.geometry import nearest_to_one, nearest_two
 from tagsim_core.spelling import tag_key
 from tagsim_core.tuning import Tuning
 
@@ -93,6 +93,14 @@ class Clusters:
         )
         fits = cosines >= self.min_similarity
         return np.where(fits, owners[rows], -1), np.where(fits, cosines, 0), rivals
+
+    def locate_one(self, point: Floats) -> int:
+        """The row that `locate` gives, without the fixed cost of its arrays."""
+        centres, owners = self._targets
+        if not len(owners):
+            return -1
+        row, cosine = nearest_to_one(point, centres, self.metric)
+        return int(owners[row]) if cosine >= self.min_similarity else -1
 
     @cached_property
     def _targets(self) -> tuple[Floats, Ints]:

@@ -4,6 +4,8 @@ With D the row sums of the similarities C, let N = D^-1/2 C D^-1/2. In N^p, tags
 neighbours are similar. N^p is close to low rank, so only a sketch of it is ever formed.
 """
 
+from bisect import bisect
+
 import numpy as np
 from scipy.sparse import csr_array
 
@@ -69,9 +71,8 @@ def spread(factor: Floats, directions: float, powers: Floats, min_leading: float
     squares, axes = np.maximum(squares[::-1], 1e-12), axes[:, ::-1]
     values = squares ** (1 / SKETCHED_POWER)
     values = np.minimum(values / max(values[1:].max(initial=0), min_leading * values[0]), 1)
-    left = (values ** powers[:, None]).sum(axis=1)
-    power = powers[left >= directions].max(initial=powers[0])
-    weights = values**power
+    enough = bisect(powers, False, key=lambda power: bool((values**power).sum() < directions))
+    weights = values ** powers[max(enough - 1, 0)]
     kept = weights >= NEGLIGIBLE
     vectors: Floats = factor @ (axes * np.sqrt(weights / squares))[:, kept].astype(np.float32)
     return vectors

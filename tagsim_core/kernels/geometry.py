@@ -1,5 +1,7 @@
 """Documents and centres as points."""
 
+from math import inf, sqrt
+
 import numpy as np
 
 from tagsim_core.arrays import Floats, Ints
@@ -22,6 +24,13 @@ def unit(points: Floats) -> Floats:
 def nearest(points: Floats, centres: Floats, metric: str) -> tuple[Ints, Floats]:
     """Each point's nearest centre, and how far the point reaches along that."""
     return _compared(points, centres, metric)[1:]
+
+
+def nearest_to_one(point: Floats, centres: Floats, metric: str) -> tuple[int, float]:
+    """The nearest centre, and the cosine with it."""
+    products, spans = centres @ point, lengths(centres)
+    best = int((products / spans if metric == "cosine" else products - spans**2 / 2).argmax())
+    return best, float(products[best]) / (float(spans[best]) * sqrt(point @ point) or inf)
 
 
 def nearest_two(

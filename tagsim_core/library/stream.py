@@ -37,11 +37,8 @@ class _Running:
         self.learner, self.driver = learner, Driver(learner)
         self.gathered: list[list[str]] = []
         self._company: dict[str, list[str]] = {}
-        """By tag key: the last gathered document that holds the tag."""
-
-    def gather(self, tags: list[str]) -> None:
-        self._company.update(dict.fromkeys(map(tag_key, tags), tags))
-        self.gathered.append(tags)
+        """By tag key: the last of the first `_indexed` gathered documents that holds the tag."""
+        self._indexed = 0
 
     @property
     def has_enough(self) -> bool:
@@ -51,7 +48,7 @@ class _Running:
         return len(self.gathered) >= min(enough, MAX_GATHERED) or bool(learner.stories)
 
     def flushed(self) -> Learner:
-        gathered, self.gathered, self._company = self.gathered, [], {}
+        gathered, self.gathered, self._company, self._indexed = self.gathered, [], {}, 0
         if gathered:
             self.feed(Documents.numbered(gathered, self.learner.seen))
         return self.learner
@@ -65,8 +62,11 @@ class _Running:
 
     def by_company(self, tags: Any) -> int | None:
         """For tags that are gathered but not yet learned, the tags they came with stand in."""
-        if not self._company:
+        if not (gathered := self.gathered):
             return None
+        for one in gathered[self._indexed :]:
+            self._company.update(dict.fromkeys(map(tag_key, one), one))
+        self._indexed = len(gathered)
         company = [other for tag in tags_of(tags) for other in self._company.get(tag_key(tag), ())]
         cluster = self.learner.predict_one(company)
         return cluster if cluster >= 0 else None
@@ -108,7 +108,7 @@ class StreamModel(Parameters):
             self.learn_many([tags], ids=None if id is None else [id], times=[time], words=[words])
             return
         running = self._running
-        running.gather(tags_of(tags))
+        running.gathered.append(tags_of(tags))
         if running.has_enough:
             running.flushed()
 
@@ -204,8 +204,7 @@ class StreamModel(Parameters):
     def _restore(self, saved: _Saved) -> None:
         self.set_params(**parameters_of(saved.options))
         self._start(Learner.restored(saved))
-        for tags in saved.gathered:
-            self._running.gather(tags)
+        self._running.gathered = list(saved.gathered)
 
     def _start(self, learner: Learner) -> None:
         self._running = _Running(learner)
