@@ -82,7 +82,7 @@ async def read(port, paths, readers, until):
     return {name: latency.percentiles(np.array(times)) for name, times in seconds.items()}
 
 
-def under_load(rig, broker, corpus, remembered, readers, seconds=40):
+def under_load(rig, broker, corpus, remembered, readers, without, seconds=40):
     """At the caps on documents and tags, while 10,000 documents a second arrive."""
     stream, count = Stream(broker.address), seconds * latency.RATE
     service = rig.serve(*stream.arguments).ready()
@@ -103,6 +103,7 @@ def under_load(rig, broker, corpus, remembered, readers, seconds=40):
         "tag": lambda: f"tags/{random.choice(tags)}",
         "suggest": lambda: f"suggest?tag={random.choice(tags)}&tag={random.choice(tags)}",
     }
+    paths = {name: path for name, path in paths.items() if name not in without}
     revised, output = service.metric("tagsim_revisions_total"), stream.topic("assignments")
     with ProcessPoolExecutor(2, get_context("spawn")) as pool:
         seen = pool.submit(latency.consume, broker.address, output, count, from_end=True)
@@ -155,6 +156,7 @@ def main():
     parser = workload.parser(__doc__)
     parser.add_argument("--only", choices=["revisions", "reads", "recall"])
     parser.add_argument("--readers", type=int, nargs="+", default=[2, 16])
+    parser.add_argument("--without", nargs="+", default=[], help="routes that no reader asks")
     arguments = parser.parse_args()
 
     def report(**result):
@@ -171,9 +173,8 @@ def main():
                 report(by_label=revisions(rig, broker, by_label))
                 report(steady=revisions(rig, broker, corpora.shuffled(records, 0), 2000))
             for readers in arguments.readers * (arguments.only in (None, "reads")):
-                report(
-                    readers=readers, **under_load(rig, broker, corpus, arguments.documents, readers)
-                )
+                load = arguments.documents, readers, arguments.without
+                report(readers=readers, **under_load(rig, broker, corpus, *load))
 
 
 if __name__ == "__main__":
