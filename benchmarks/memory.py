@@ -72,18 +72,20 @@ def cases():
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
-    parser.add_argument("--cgroup", type=Path, required=True)
+    parser.add_argument("--cgroup", type=Path, help="enforce 2 GiB in a new cgroup under this one")
     parser.add_argument("--only", help="a part of a case's name")
     arguments = parser.parse_args()
     with Rig() as rig:
-        group = arguments.cgroup / rig.folder.name
-        group.mkdir()
-        rig.callback(group.rmdir)
-        limits = [group / name for name in ("memory.max", "memory.limit_in_bytes")]
-        next(filter(Path.exists, limits)).write_text(str(CAP))
         stream = Stream(rig.broker().address)
+        if arguments.cgroup:
+            group = arguments.cgroup / rig.folder.name
+            group.mkdir()
+            rig.callback(group.rmdir)
+            limits = [group / name for name in ("memory.max", "memory.limit_in_bytes")]
+            next(filter(Path.exists, limits)).write_text(str(CAP))
         service = rig.serve(*stream.arguments)
-        (group / "cgroup.procs").write_text(str(service.process.pid))
+        if arguments.cgroup:
+            (group / "cgroup.procs").write_text(str(service.process.pid))
         print_head("One after the other, in one worker", "Seconds", "Peak so far, MiB")
         for name, send, *load in cases():
             if arguments.only is None or arguments.only in name:
