@@ -1,6 +1,6 @@
-"""The largest legal inputs of each kind, against a worker under a memory cap.
+"""The largest legal inputs of each kind, and the peak memory of a worker that gets them.
 
-    python -m benchmarks.memory --cgroup DIR
+    python -m benchmarks.memory [--cgroup DIR]
 
 DIR is a memory cgroup, of version 1 or 2, in which this may make another.
 """

@@ -5,6 +5,8 @@ import json
 import pytest
 
 from tagsim.inputs.decoder import Decoder
+from tagsim.inputs.decoding.byte_strings import ByteStrings
+from tagsim.inputs.decoding.flat import flat_draft
 from tagsim.inputs.options import InputOptions
 from tests.inputs.reading import decode, documents, reasons
 
@@ -36,19 +38,44 @@ ODD = [
 ]
 
 
-@pytest.mark.parametrize(
-    "options", [{}, {"keep_fields": ("title", "tags")}, {"id_field": ("title",)}], ids=str
-)
-def test_odd_records_give_what_decoding_them_whole_gives(options):
+def assert_read_as_if_decoded_whole(options, good, odd):
     quick, whole = (Decoder(InputOptions(**options)) for _ in range(2))
-    assert quick.mapping.flat
+    assert not flat_draft(ByteStrings.of([good]), quick.mapping.flat)[1]
     whole.mapping.flat = None
-    for records in [*([GOOD, odd, GOOD] for odd in ODD), ODD]:
+    for records in [*([good, one, good] for one in odd), odd]:
         one, other = (d.decode(records, [b"key"] * len(records), str) for d in (quick, whole))
         assert documents(one) == documents(other), records
         assert reasons(one) == reasons(other), records
         fields = [list(b.documents.fields or [""] * len(b)) for b in (one, other)]
         assert fields[0] == fields[1], records
+
+
+@pytest.mark.parametrize(
+    "options", [{}, {"keep_fields": ("title", "tags")}, {"id_field": ("title",)}], ids=str
+)
+def test_odd_records_give_what_decoding_them_whole_gives(options):
+    assert_read_as_if_decoded_whole(options, GOOD, ODD)
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"id_field": ("a.b.id",), "tags_field": ("a.b.tags",), "keep_fields": ("a.b.title",)},
+        {"tags_field": ("a.b.tags",), "keep_fields": ("a", "a.b", "c.d")},
+        {"id_field": ("a.b.id",), "keep_fields": ("tags.x",)},
+    ],
+    ids=str,
+)
+def test_nested_fields_give_what_decoding_them_whole_gives(options):
+    def nested(record):
+        return b'{"a": {"tags": ["z"], "b": %b}, "id": "outer"}' % record
+
+    no_objects = [b"null", b'["x"]', b'"x"', b"7", b"[%b]" % GOOD]
+    # The kernel does not check the range of a number that nothing reads.
+    inner = [record for record in ODD if record and b"1e999" not in record]
+    odd = [*map(nested, inner + no_objects), *(b'{"a": %b}' % one for one in no_objects)]
+    odd += [GOOD, b'{"a.b.id": 1, "a.b.tags": ["x"]}', b'{"a": {}, "c": {"d": 1}}', None]
+    assert_read_as_if_decoded_whole(options, nested(GOOD), odd)
 
 
 @pytest.mark.parametrize(

@@ -79,15 +79,18 @@ def test_the_kernel_s_bounds_are_checked():
         json_fields._scalar_end(np.frombuffer(b"12", np.uint8), 0, 0, 3)
 
 
-def test_the_kernel_finds_fields_as_json_does_and_reads_nothing_else():
-    flat, read_by_kernel = Flat(Fields(id=("id",), tags=("tags",), time="u"), ()), 0
+@pytest.mark.parametrize("at", ["", "in."])
+def test_the_kernel_finds_fields_as_json_does_and_reads_nothing_else(at):
+    flat = Flat(Fields(id=(f"{at}id",), tags=(f"{at}tags",), time=f"{at}u"), ())
+    read_by_kernel = 0
     for random in seeds():
         records, intact = [], set()
         for row in range(random.randrange(30)):
             tags = [text(random) for _ in range(random.randrange(5))]
             fields = {"id": random.choice([str(row), row, value(random)]), "u": value(random)}
             fields |= {"tags": tags if random.random() < 0.7 else value(random), "a": value(random)}
-            record = dumped(random, dict(random.sample(list(fields.items()), random.randrange(5))))
+            fields = dict(random.sample(list(fields.items()), random.randrange(5)))
+            record = dumped(random, {"id": value(random), "in": fields} if at else fields)
             records.append(record if random.random() < 0.6 else damaged(random, record))
             intact |= {row} if record == records[-1] else set()
         draft, others, _ = flat_draft(ByteStrings.of(records), flat)
@@ -95,6 +98,7 @@ def test_the_kernel_finds_fields_as_json_does_and_reads_nothing_else():
         for row in set(range(len(records))).difference(others):
             # Fields that are not read are not checked for UTF-8.
             expected = json.loads(records[row].decode(errors="replace"))
+            expected = expected.get("in", {}) if at else expected
             tags = draft.tags[row] if draft.tags else None
             if tags is None and expected.get("tags") is not None:
                 tags = draft.numbered[row]

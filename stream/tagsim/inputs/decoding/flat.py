@@ -1,4 +1,4 @@
-"""The hot path for reading: records whose documents lie in fields at their top level."""
+"""The hot path for reading: records whose documents lie in plainly named fields."""
 
 from collections.abc import Collection
 from dataclasses import replace

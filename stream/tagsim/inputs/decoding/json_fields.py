@@ -49,7 +49,27 @@ class Found:
 
 
 def find_fields(records: ByteStrings, names: Sequence[str], barred: Sequence[str] = ()) -> Found:
-    """A record that has a field of a `barred` name is not read. No name may come twice."""
+    """A name may be a path with dots, and none may come twice.
+
+    A record is not read if it has a `barred` field, or something else where a path needs an object.
+    """
+    paths = [name.partition(".") for name in names]
+    outer = _top_level(records, list(dict.fromkeys(head for head, _, _ in paths)), barred)
+    values = {name: outer.values[name] for name in names if name in outer.values}
+    first, unread = outer, np.zeros(len(records), bool)
+    for head, objects in outer.values.items():
+        if rests := [rest for start, _, rest in paths if start == head and rest]:
+            inner = find_fields(ByteStrings(objects.data, objects.starts, objects.stops), rests)
+            values |= {f"{head}.{rest}": found for rest, found in inner.values.items()}
+            unread |= ~inner.read & (objects.lengths > 0)
+            first = inner if names[0] == f"{head}.{rests[0]}" else first
+    if unread.any():  # Again without those, so that they have no values.
+        stops = np.where(unread, records.starts, records.stops)
+        return find_fields(ByteStrings(records.data, records.starts, stops), names, barred)
+    return Found(outer.read, values, first.strings, first.lengths)
+
+
+def _top_level(records: ByteStrings, names: Sequence[str], barred: Sequence[str]) -> Found:
     data = records.data.ljust(records.stops.max(initial=0) + len(SPARE), b"\0")
     keys = Texts.of([*names, *barred])
     quotes = np.count_nonzero(np.frombuffer(data, np.uint8) == _QUOTE)

@@ -65,7 +65,8 @@ def _flat(fields: Fields, usual: Fields) -> Flat | None:
     own = set(Flat(usual, ()).names)
     barred = (*SENT_FLAT.barred, "tagsim", *set(Flat(PLAIN_FIELDS, ()).names).difference(own))
     flat = Flat(fields, barred)
-    is_flat = all(name.isidentifier() and name not in barred for name in flat.names)
+    paths = [name.split(".") for name in flat.names]
+    is_flat = all(path[0] not in barred and all(map(str.isidentifier, path)) for path in paths)
     return flat if is_flat else None
 
 

@@ -25,7 +25,7 @@ class Fields:
 
 @dataclass(frozen=True)
 class Flat:
-    """Fields that are all plain names at a record's top level."""
+    """Fields that are all plain names, or such names joined by dots."""
 
     fields: Fields
     barred: tuple[str, ...]
