@@ -53,7 +53,7 @@ def nested(depth):
 BAD = {
     "empty": (b"", "empty"),
     "text": (b"bread", "not valid JSON"),
-    "two objects": (b'{"id": "a"} {"id": "b"}', "trailing"),
+    "two objects": (b'{"id": "a"} {"id": "b"}', "share a line"),
     "list": (b'["a"]', "expected an object"),
     "null": (b"null", "expected an object"),
     "latin-1": (b'{"id": "a", "tags": ["\xe4"]}', "--encoding"),
@@ -266,8 +266,11 @@ def test_http_bodies(body, ids, rejected):
 @pytest.mark.parametrize(
     ("body", "reason"),
     [
-        (b'{"data": [{"id": 1, "tags": ["x"]}], "next": null}', "wraps the list at data:"),
-        (b'{"a": {"b": [{"tags": ["x"]}]}}', "wraps the list at a.b:"),
+        (b'{"data": [{"id": 1, "tags": ["x"]}], "next": null}', "--records-field data"),
+        (b'{"data": {"id": 1, "tags": ["x"]}}', "--records-field data"),
+        (b'{"id": 1}{"id": 2}', "--data-binary"),
+        (b'[{"id": 1}, {"id": 2, "tags": NaN}]', "write null (byte 30)"),
+        (b'{"a": {"b": [{"tags": ["x"]}]}}', "--records-field a.b"),
         ('{"id": 1}\n{"id": 2}\n'.encode("utf-16"), "--encoding"),
         ('[{"id": 1},\n{"id": 2}]'.encode("utf-16-le"), "--encoding"),
     ],
@@ -276,6 +279,12 @@ def test_a_body_in_another_shape_is_refused_with_the_cause(body, reason):
     batch = Decoder(InputOptions()).decode_body(body, str)
     assert not batch.ids
     assert [reason in rejection.reason for rejection in batch.rejections] == [True]
+
+
+def test_a_posted_record_with_nested_fields_is_no_wrapper():
+    options = InputOptions(tags_field=("post.tags",))
+    batch = Decoder(options).decode_body(b'{"post": {"tags": ["x"]}, "by": {"tags": ["y"]}}', str)
+    assert documents(batch) == [("0", ["x"])]
 
 
 @pytest.mark.parametrize("own", [{"id": "a"}, {"tags": ["y"]}])

@@ -72,17 +72,18 @@ class Decoder:
         """
         values = _elements(self._in_utf8(body).removeprefix(codecs.BOM_UTF8))
         draft = self.draft(values, max_rows=MAX_BODY_RECORDS)
-        if len(values) == 1 and not draft.named and (path := self._wrapped_list(values[0])):
-            draft.faults[0] = (
-                f"this only wraps the list at {path}: post the list, or serve with --records-field"
-            )
+        if len(values) == 1 and not draft.named and (path := self._wrapped(values[0])):
+            draft.faults[0] = f"this only wraps {path}: post that, or serve --records-field {path}"
         return self._assembled(draft, place, place)
 
-    def _wrapped_list(self, record: bytes) -> str | None:
-        """A page would otherwise count as one untagged document."""
+    def _wrapped(self, record: bytes) -> str | None:
+        """Where it keeps its documents, if it would count as one with no id and no tags."""
         if self.mapping.records or self._inputs.source or record.count(b"{") < 2:
             return None
-        path = records_path([self._records.value(record)], self._inputs)
+        if type(value := self._records.value(record)) is not dict:
+            return None
+        listed = {name: [inner] if type(inner) is dict else inner for name, inner in value.items()}
+        path = records_path([value], self._inputs) or records_path([listed], self._inputs)
         return path and path.removeprefix("@.")
 
     def _assembled(self, draft: Draft, place: Place, made_up_id: Place) -> Batch:

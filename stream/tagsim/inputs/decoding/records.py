@@ -16,7 +16,7 @@ from tagsim.inputs.reasons import unexpected
 Headers: TypeAlias = Sequence[tuple[str | bytes, bytes | None]]
 
 BLANK = "the record is empty"
-NOT_UTF8 = "the text is not UTF-8: name its encoding with --encoding"
+NOT_UTF8 = "the text is not UTF-8: convert it, or name its encoding with --encoding"
 UTF16_STARTS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE, b"{\0", b"[\0")
 TOMBSTONE = {"tagsim": "plain", "deleted": True}
 """Says that the document named by the key is gone, in terms that every source understands."""
@@ -53,9 +53,12 @@ def explained(error: Exception, json: bytes | bytearray) -> str:
         return BLANK
     if isinstance(error, UnicodeError) or "UTF-8" in str(error) or json.startswith(UTF16_STARTS):
         return NOT_UTF8
-    # msgspec's own words for these two, such as "input data was truncated", would mislead.
-    if (byte := _BYTE.search(str(error))) and json.startswith(_NOT_NUMBERS, int(byte[1])):
-        return "not valid JSON: it has no NaN or Infinity, so write null"
+    # msgspec's own words for these, such as "input data was truncated", would mislead.
+    if byte := _BYTE.search(str(error)):
+        if json.startswith(_NOT_NUMBERS, int(byte[1])):
+            return f"not valid JSON: NaN and Infinity are not allowed, so write null {byte[0]}"
+        if "trailing characters" in str(error) and json.startswith(b"{", int(byte[1]) - 1):
+            return f"two objects share a line {byte[0]}; if curl sent them, use --data-binary"
     for escape in _ESCAPE.finditer(json):
         if half := escape[1]:
             return f"not valid JSON: {half.decode()} is half of a character, such as a cut emoji"
