@@ -71,6 +71,7 @@ def spread(factor: Floats, directions: float, powers: Floats, min_leading: float
     squares, axes = np.maximum(squares[::-1], 1e-12), axes[:, ::-1]
     values = squares ** (1 / SKETCHED_POWER)
     values = np.minimum(values / max(values[1:].max(initial=0), min_leading * values[0]), 1)
+    # A higher power leaves fewer directions. Take the highest that leaves enough.
     enough = bisect(powers, False, key=lambda power: bool((values**power).sum() < directions))
     weights = values ** powers[max(enough - 1, 0)]
     kept = weights >= NEGLIGIBLE

@@ -32,6 +32,15 @@ def test_both_ways_of_learning_and_of_predicting_find_the_topics(build):
     assert set(model.labels) == set(clusters)
 
 
+@pytest.mark.parametrize("metric", ["cosine", "euclidean"])
+def test_predict_one_agrees_with_predict_many_on_sets_that_mix_topics(metric):
+    model = TagSetKMeans(metric=metric).learn_many(TAG_SETS)
+    mixed = [[*one, *other] for one, other in zip(TAG_SETS[:300], TAG_SETS[::-1], strict=False)]
+    clusters = model.predict_many(mixed)
+    assert len(set(clusters)) > 2
+    assert clusters == [model.predict_one(tags) for tags in mixed]
+
+
 def test_nothing_known_is_none():
     model = TagSetKMeans()
     assert (model.predict_one({"a"}), model.predict_many([{"a"}, ()])) == (None, [None, None])

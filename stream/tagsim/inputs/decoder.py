@@ -82,6 +82,7 @@ class Decoder:
             return None
         if type(value := self._records.value(record)) is not dict:
             return None
+        # `records_path` looks for lists, so a lone inner object is tried as a list of one.
         listed = {name: [inner] if type(inner) is dict else inner for name, inner in value.items()}
         path = records_path([value], self._inputs) or records_path([listed], self._inputs)
         return path and path.removeprefix("@.")
